@@ -1,0 +1,145 @@
+// Package dag is the model of a workflow, with its parser, its validation and
+// the rules for its variables. Nothing here runs anything.
+package dag
+
+import "time"
+
+// DAG is a valid workflow with its shorthands resolved: defaults are merged
+// into the steps and a chain is spelt as dependencies. Variables stay
+// unexpanded. It is read-only once built, and its JSON form is a stored format.
+type DAG struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitempty"`
+	Group       string   `json:"group,omitempty"`
+	Tags        []string `json:"tags,omitempty"`
+
+	Schedules []string `json:"schedules,omitempty"`
+	// Timezone is an IANA name. Empty means the host's zone.
+	Timezone string `json:"timezone,omitempty"`
+
+	// Dir is relative to the directory in which the run was started.
+	Dir   string `json:"dir,omitempty"`
+	Shell Shell  `json:"shell,omitzero"`
+
+	// Dotenv paths are relative to the DAG's file.
+	Dotenv  []string `json:"dotenv,omitempty"`
+	Params  []Param  `json:"params,omitempty"`
+	Env     []Var    `json:"env,omitempty"`
+	Secrets []Secret `json:"secrets,omitempty"`
+
+	Preconditions []Precondition `json:"preconditions,omitempty"`
+	// Timeout covers the preconditions, the init handler and the steps. Zero means none.
+	Timeout  time.Duration `json:"timeout,omitempty"`
+	FailFast bool          `json:"fail_fast,omitempty"`
+	// MaxActiveSteps caps the steps that run at once. Zero means no cap of the DAG's own.
+	MaxActiveSteps int `json:"max_active_steps,omitempty"`
+
+	Steps []Step `json:"steps"`
+	// Handlers holds a step for each hook in use, named as the hook.
+	Handlers map[Hook]*Step `json:"handlers,omitempty"`
+
+	graph graph
+}
+
+// Step is one unit of work: exactly one of Command and Script is set.
+type Step struct {
+	Name string `json:"name"`
+	// ID is the id as written, or else one made from the name. It is unique in its DAG.
+	ID          string   `json:"id,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Tags        []string `json:"tags,omitempty"`
+	// Depends holds step names, each once.
+	Depends []string `json:"depends,omitempty"`
+
+	Command string   `json:"command,omitempty"`
+	Script  string   `json:"script,omitempty"`
+	Args    []string `json:"args,omitempty"`
+	// Shell is zero where the DAG's applies.
+	Shell Shell `json:"shell,omitzero"`
+	// Dir is relative to the DAG's.
+	Dir string `json:"dir,omitempty"`
+	Env []Var  `json:"env,omitempty"`
+	// Output names the variable that carries stdout to descendants and handlers.
+	Output string `json:"output,omitempty"`
+
+	Preconditions []Precondition `json:"preconditions,omitempty"`
+	ContinueOn    ContinueOn     `json:"continue_on,omitzero"`
+	Retry         RetryPolicy    `json:"retry,omitzero"`
+	// Timeout applies to each attempt. Zero means none.
+	Timeout time.Duration `json:"timeout,omitempty"`
+}
+
+// Hook is the moment of a run at which a handler runs.
+type Hook string
+
+// The hooks, in the order in which they can run.
+const (
+	OnInit    Hook = "init"
+	OnSuccess Hook = "success"
+	OnFailure Hook = "failure"
+	OnCancel  Hook = "cancel"
+	OnExit    Hook = "exit"
+)
+
+// Hooks lists every hook in running order.
+var Hooks = []Hook{OnInit, OnSuccess, OnFailure, OnCancel, OnExit}
+
+// Shell is the program, with its options, that reads a command or a script.
+type Shell struct {
+	Words []string `json:"words"`
+	// Exact is true for a shell written as a list, which gets no -e added.
+	Exact bool `json:"exact,omitempty"`
+}
+
+// Var is an environment variable. Order matters: a value may use earlier names.
+type Var struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Param is a value that callers may set.
+type Param struct {
+	Name    string `json:"name"`
+	Default string `json:"default,omitempty"`
+	// Type is string, integer, number or boolean. Empty means string.
+	Type        string   `json:"type,omitempty"`
+	Enum        []string `json:"enum,omitempty"`
+	Required    bool     `json:"required,omitempty"`
+	Description string   `json:"description,omitempty"`
+}
+
+// Secret says where a value is read at run time: exactly one source is set.
+type Secret struct {
+	Name    string `json:"name"`
+	Env     string `json:"env,omitempty"`
+	File    string `json:"file,omitempty"`
+	Command string `json:"command,omitempty"`
+}
+
+// Precondition is a Command that must exit 0, or else a Value that must match
+// the regular expression Matches or, where that is empty, be equal to Equals.
+type Precondition struct {
+	Command string `json:"command,omitempty"`
+	Value   string `json:"value,omitempty"`
+	Equals  string `json:"equals,omitempty"`
+	Matches string `json:"matches,omitempty"`
+}
+
+// ContinueOn says which outcomes of a step, besides success, let its dependents run.
+type ContinueOn struct {
+	Failure bool `json:"failure,omitempty"`
+	Skipped bool `json:"skipped,omitempty"`
+}
+
+// RetryPolicy says how a failed attempt is repeated.
+type RetryPolicy struct {
+	// Limit counts the attempts after the first.
+	Limit    int           `json:"limit,omitempty"`
+	Interval time.Duration `json:"interval,omitempty"`
+	// Backoff multiplies the interval after each retry. Zero means 1.
+	Backoff float64 `json:"backoff,omitempty"`
+	// MaxInterval is the ceiling of the backoff. Zero means none.
+	MaxInterval time.Duration `json:"max_interval,omitempty"`
+	// ExitCodes, if any, are the only exits worth repeating.
+	ExitCodes []int `json:"exit_codes,omitempty"`
+}

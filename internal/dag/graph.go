@@ -1,0 +1,52 @@
+package dag
+
+import "fmt"
+
+// graph is the dependencies of a DAG by position in Steps.
+type graph struct {
+	byName     map[string]int
+	dependents [][]int
+}
+
+// Link indexes the dependencies of a DAG that was built from its fields.
+// Loading and decoding both end with it.
+func (d *DAG) Link() error {
+	g := graph{byName: make(map[string]int, len(d.Steps)), dependents: make([][]int, len(d.Steps))}
+	for i := range d.Steps {
+		g.byName[d.Steps[i].Name] = i
+	}
+	for i := range d.Steps {
+		for _, name := range d.Steps[i].Depends {
+			before, ok := g.byName[name]
+			if !ok {
+				return fmt.Errorf("unknown depends: %s", name)
+			}
+			g.dependents[before] = append(g.dependents[before], i)
+		}
+	}
+	d.graph = g
+	return nil
+}
+
+// Index returns the position in Steps of the step with exactly this name.
+func (d *DAG) Index(name string) (int, bool) {
+	i, ok := d.graph.byName[name]
+	return i, ok
+}
+
+// Dependents returns the steps that wait directly for step i, in file order.
+func (d *DAG) Dependents(i int) []int { return d.graph.dependents[i] }
+
+// Downstream marks, by position, the given steps and all their descendants.
+func (d *DAG) Downstream(from ...int) []bool {
+	marked := make([]bool, len(d.Steps))
+	for todo := append([]int(nil), from...); len(todo) > 0; {
+		i := todo[len(todo)-1]
+		todo = todo[:len(todo)-1]
+		if !marked[i] {
+			marked[i] = true
+			todo = append(todo, d.Dependents(i)...)
+		}
+	}
+	return marked
+}
