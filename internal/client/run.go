@@ -1,0 +1,83 @@
+// Package client holds the JSON documents that dag_engine prints and serves.
+package client
+
+import "time"
+
+// Run is one execution of a DAG. Lists leave out the step and handler results.
+type Run struct {
+	ID                string            `json:"id"`
+	DAG               string            `json:"dag"`
+	Status            string            `json:"status"`
+	Reason            string            `json:"reason"`
+	Message           string            `json:"message"`
+	Trigger           string            `json:"trigger"`
+	Key               string            `json:"key"`
+	Params            map[string]string `json:"params"`
+	ScheduledFor      *time.Time        `json:"scheduled_for"`
+	CreatedAt         time.Time         `json:"created_at"`
+	StartedAt         *time.Time        `json:"started_at"`
+	FinishedAt        *time.Time        `json:"finished_at"`
+	DurationMS        *int64            `json:"duration_ms"`
+	ToleratedFailures int               `json:"tolerated_failures"`
+	Warnings          []string          `json:"warnings"`
+	StepResults       []Step            `json:"step_results,omitzero"`
+	// HandlerResults holds the handlers that ran, and the check of the DAG's
+	// preconditions under the name "preconditions".
+	HandlerResults []Step `json:"handler_results,omitzero"`
+}
+
+// RunList is a page of runs, newest first.
+type RunList struct {
+	Runs []Run `json:"runs"`
+	// NextCursor fetches the following page. It is empty on the last.
+	NextCursor string `json:"next_cursor"`
+}
+
+// Step is a step or handler of a run, as of its latest attempt.
+type Step struct {
+	Name string `json:"name"`
+	ID   string `json:"id"`
+	// Number is unique in the run, across steps and handlers, and never changes.
+	Number     int        `json:"number"`
+	Status     string     `json:"status"`
+	Reason     string     `json:"reason"`
+	Message    string     `json:"message"`
+	Depends    []string   `json:"depends"`
+	Attempts   int        `json:"attempts"`
+	ExitCode   *int       `json:"exit_code"`
+	FunctionID string     `json:"function_id"`
+	StartedAt  *time.Time `json:"started_at"`
+	FinishedAt *time.Time `json:"finished_at"`
+	DurationMS *int64     `json:"duration_ms"`
+	// RetryAt is when a retrying step is due again.
+	RetryAt *time.Time `json:"retry_at,omitempty"`
+	// Stdout and Stderr are the last 8 KiB of each.
+	Stdout      string `json:"stdout"`
+	Stderr      string `json:"stderr"`
+	StdoutBytes int64  `json:"stdout_bytes"`
+	StderrBytes int64  `json:"stderr_bytes"`
+}
+
+// Attempt is one ended try of a step.
+type Attempt struct {
+	Number     int       `json:"number"`
+	Status     string    `json:"status"`
+	Reason     string    `json:"reason"`
+	Message    string    `json:"message"`
+	ExitCode   *int      `json:"exit_code"`
+	StartedAt  time.Time `json:"started_at"`
+	FinishedAt time.Time `json:"finished_at"`
+}
+
+// Stream names one of an attempt's two logs.
+type Stream string
+
+// The streams.
+const (
+	Stdout Stream = "stdout"
+	Stderr Stream = "stderr"
+)
+
+// ShortID is the part of a run's id that tables print. Ids begin with the
+// time, so it is their end that tells runs apart.
+func ShortID(id string) string { return id[max(0, len(id)-8):] }
