@@ -125,6 +125,3 @@ func shorten(text string) string {
 	}
 	return text
 }
-
-// maxNameLength is in characters.
-const maxNameLength = 200

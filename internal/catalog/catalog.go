@@ -1,0 +1,112 @@
+// Package catalog finds and loads the DAG files of a folder.
+package catalog
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/text/unicode/norm"
+
+	"dag_engine/internal/dag"
+)
+
+// Entry is one file of the folder.
+type Entry struct {
+	// Name comes from the file's name, so an invalid file has one too.
+	Name string
+	Path string
+	// DAG is nil if any of the problems is an error.
+	DAG      *dag.DAG
+	Problems dag.Problems
+}
+
+// Load loads every file that Files finds, sorted by name. An invalid file is an
+// entry with problems; the error is only for a folder that cannot be read.
+func Load(dir string) ([]Entry, error) {
+	paths, err := Files(dir)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]Entry, len(paths))
+	var loads errgroup.Group
+	loads.SetLimit(runtime.GOMAXPROCS(0))
+	for i, path := range paths {
+		loads.Go(func() error {
+			e := &entries[i]
+			e.Path = path
+			e.Name, _ = dag.NameOf(path)
+			e.DAG, e.Problems = dag.Load(path)
+			return nil
+		})
+	}
+	if err := loads.Wait(); err != nil {
+		return nil, err
+	}
+
+	slices.SortStableFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	for i := 1; i < len(entries); i++ {
+		if a, b := &entries[i-1], &entries[i]; a.Name == b.Name {
+			a.clashWith(b)
+			b.clashWith(a)
+		}
+	}
+	return entries, nil
+}
+
+// clashWith makes e invalid: picking one of two namesakes would be a guess.
+func (e *Entry) clashWith(other *Entry) {
+	message := fmt.Sprintf("the name %q is also that of %s (rename one of them)", e.Name, other.Path)
+	e.DAG = nil
+	e.Problems = slices.Insert(e.Problems, 0, dag.Problem{File: e.Path, Message: message})
+}
+
+// Resolve returns the path that a user means: that of an existing file, or else
+// of the DAG with that name under dir. It parses nothing.
+func Resolve(dir, fileOrName string) (path string, err error) {
+	info, err := os.Stat(fileOrName)
+	if err == nil && !info.IsDir() {
+		return fileOrName, nil
+	}
+	wanted := norm.NFC.String(fileOrName)
+	bare, isYAML := dag.NameOf(fileOrName)
+	if strings.ContainsRune(fileOrName, filepath.Separator) {
+		if err == nil {
+			return "", fmt.Errorf("%q is a folder (name a DAG file in it)", fileOrName)
+		}
+		if !os.IsNotExist(err) {
+			return "", err
+		}
+	} else if isYAML {
+		wanted = bare
+	}
+
+	paths, err := Files(dir)
+	if err != nil {
+		return "", fmt.Errorf("no file %q, and no DAG of that name: %w", fileOrName, err)
+	}
+	var names, matches []string
+	for _, path := range paths {
+		if name, isYAML := dag.NameOf(path); isYAML {
+			if names = append(names, name); name == wanted {
+				matches = append(matches, path)
+			}
+		}
+	}
+	switch len(matches) {
+	case 0:
+		var hint string
+		if closest := dag.Suggest(bare, names); closest != "" {
+			hint = fmt.Sprintf(" (did you mean %q?)", closest)
+		}
+		return "", fmt.Errorf("no file %q, and no DAG of that name in %s%s", fileOrName, dir, hint)
+	case 1:
+		return matches[0], nil
+	default:
+		return "", fmt.Errorf("the name %q is that of both %s and %s (rename one of them)", wanted, matches[0], matches[1])
+	}
+}

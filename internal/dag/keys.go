@@ -1,0 +1,185 @@
+package dag
+
+import (
+	"time"
+
+	"dag_engine/internal/cron"
+)
+
+// This file states every key of the format, once. The loader, its suggestions
+// and the JSON Schema all come from these tables.
+
+var dagKeys = table[dagDraft]{
+	key("name", checked(text, checkName), func(d *dagDraft) *string { return &d.Name },
+		"The DAG's name: that of its file, without .yaml or .yml."),
+	key("description", text, func(d *dagDraft) *string { return &d.Description },
+		"Free text."),
+	key("group", text, func(d *dagDraft) *string { return &d.Group },
+		"A heading under which the DAG is listed."),
+	key("tags", listOf(literal), func(d *dagDraft) *[]string { return &d.Tags },
+		"Labels to filter by."),
+	key("type", choice("graph", "chain"), func(d *dagDraft) *string { return &d.kind },
+		"graph (the default): steps wait only for their depends. chain: each also waits for the one above."),
+	key("schedule", later(listOf(text).schema), func(d *dagDraft) *value { return &d.schedule },
+		`Cron expressions of five fields, such as "0 9 * * 1-5", or @daily and its kin.`),
+	key("timezone", checked(text, checkZone), func(d *dagDraft) *string { return &d.Timezone },
+		"The zone of the schedules and of DAG_DATE, such as Europe/Madrid. The default is the host's."),
+	key("working_dir", location, func(d *dagDraft) *string { return &d.Dir },
+		"Where steps run. The default is the directory in which the run is started."),
+	key("shell", shell, func(d *dagDraft) *Shell { return &d.Shell },
+		"The shell for commands and scripts. The default is /bin/sh. A POSIX shell gets -e unless written as a list."),
+	key("dotenv", listOf(location), func(d *dagDraft) *[]string { return &d.Dotenv },
+		"Files of NAME=value lines, relative to this file."),
+	key("params", params, func(d *dagDraft) *[]Param { return &d.Params },
+		"Variables that callers may set: each name has a default, or a map that describes it."),
+	key("env", dagEnv, func(d *dagDraft) *[]Var { return &d.Env },
+		"Variables for every step and handler. A value may use earlier names."),
+	key("secrets", secrets, func(d *dagDraft) *[]Secret { return &d.Secrets },
+		"Variables that are read at run time, never stored, and masked in logs."),
+	key("preconditions", listOf(precondition), func(d *dagDraft) *[]Precondition { return &d.Preconditions },
+		"Conditions that must all hold, or the run is skipped."),
+	key("timeout_sec", seconds, func(d *dagDraft) *time.Duration { return &d.Timeout },
+		"Seconds after which the run fails. 0 means no limit."),
+	key("fail_fast", boolean, func(d *dagDraft) *bool { return &d.FailFast },
+		"Cancel the other steps as soon as one fails."),
+	key("max_active_steps", count, func(d *dagDraft) *int { return &d.MaxActiveSteps },
+		"The most steps that run at once. 0 means no cap of the DAG's own."),
+	key("defaults", later(defaultsKeys.schema), func(d *dagDraft) *value { return &d.defaults },
+		"Keys that every step inherits. A step's own key replaces the default, but env adds to it."),
+	key("steps", later(stepsSchema), func(d *dagDraft) *value { return &d.steps },
+		"The steps: at least one."),
+	key("handler_on", hookKeys.form(), func(d *dagDraft) *handlers { return &d.handlers },
+		"Commands that run before and after the steps.").or("handlers"),
+}
+
+var stepKeys = table[stepDraft]{
+	key("name", checked(text, checkName), func(s *stepDraft) *string { return &s.Name },
+		"The step's name, unique in the DAG. A handler is always named as its hook."),
+	key("id", checked(text, checkName), func(s *stepDraft) *string { return &s.ID },
+		"A second name for depends to use. The default is made from the name."),
+	key("description", text, func(s *stepDraft) *string { return &s.Description },
+		"Free text."),
+	key("tags", listOf(literal), func(s *stepDraft) *[]string { return &s.Tags },
+		"Labels to filter by."),
+	key("depends", later(listOf(text).schema), func(s *stepDraft) *value { return &s.depends },
+		"The names or ids of the steps that must succeed first."),
+	key("command", text, func(s *stepDraft) *string { return &s.Command },
+		"A command, given to the shell unchanged."),
+	key("script", text, func(s *stepDraft) *string { return &s.Script },
+		"A program, run by the interpreter on its #! line or else by the shell."),
+	key("args", args, func(s *stepDraft) *[]string { return &s.Args },
+		"Extra arguments. Variables expand, and each item stays one word."),
+	key("shell", shell, func(s *stepDraft) *Shell { return &s.Shell },
+		"The shell for this step, in place of the DAG's."),
+	key("dir", location, func(s *stepDraft) *string { return &s.Dir },
+		"Where the step runs, relative to the DAG's working_dir.").or("working_dir"),
+	key("env", stepEnv, func(s *stepDraft) *[]Var { return &s.Env },
+		"Variables for this step. They override all others."),
+	key("output", checked(text, checkDeclaredName), func(s *stepDraft) *string { return &s.Output },
+		"The variable that carries stdout to the step's descendants and to handlers."),
+	key("preconditions", listOf(precondition), func(s *stepDraft) *[]Precondition { return &s.Preconditions },
+		"Conditions that must all hold, or the step is skipped."),
+	key("continue_on", continueOnKeys.form(), func(s *stepDraft) *ContinueOn { return &s.ContinueOn },
+		"Outcomes, besides success, that let dependents run."),
+	key("retry_policy", retryKeys.form(), func(s *stepDraft) *RetryPolicy { return &s.Retry },
+		"How a failed attempt is repeated."),
+	key("timeout_sec", seconds, func(s *stepDraft) *time.Duration { return &s.Timeout },
+		"Seconds after which an attempt is stopped and fails. 0 means no limit."),
+}
+
+var (
+	defaultsKeys = stepKeys.without("name", "id", "depends", "command", "script", "output")
+	handlerKeys  = stepKeys.without("depends")
+)
+
+var hookKeys = table[handlers]{
+	hook(OnInit, "Runs before the steps. If it fails, they are skipped."),
+	hook(OnSuccess, "Runs after the steps if the run succeeded."),
+	hook(OnFailure, "Runs after the steps if the run failed or timed out."),
+	hook(OnCancel, "Runs after the steps if the run was cancelled."),
+	hook(OnExit, "Runs last, whatever the outcome."),
+}
+
+var continueOnKeys = table[ContinueOn]{
+	key("failure", boolean, func(c *ContinueOn) *bool { return &c.Failure },
+		"Dependents run, and the run can succeed, although this step failed."),
+	key("skipped", boolean, func(c *ContinueOn) *bool { return &c.Skipped },
+		"Dependents run although this step was skipped."),
+}
+
+var retryKeys = table[RetryPolicy]{
+	key("limit", count, func(r *RetryPolicy) *int { return &r.Limit },
+		"How many attempts may follow the first."),
+	key("interval_sec", seconds, func(r *RetryPolicy) *time.Duration { return &r.Interval },
+		"Seconds to wait before a retry."),
+	key("backoff", multiplier, func(r *RetryPolicy) *float64 { return &r.Backoff },
+		"Multiplies the wait after each retry."),
+	key("max_interval_sec", seconds, func(r *RetryPolicy) *time.Duration { return &r.MaxInterval },
+		"The longest wait that backoff may reach."),
+	key("exit_codes", listOf(integer(1, 255)), func(r *RetryPolicy) *[]int { return &r.ExitCodes },
+		"The only exit codes worth a retry. The default is any failure."),
+}
+
+var paramKeys = table[Param]{
+	key("default", location, func(p *Param) *string { return &p.Default },
+		"The value when the caller gives none. Variables expand."),
+	key("type", choice("string", "integer", "number", "boolean"), func(p *Param) *string { return &p.Type },
+		"What a value must look like. The default is string."),
+	key("enum", listOf(literal), func(p *Param) *[]string { return &p.Enum },
+		"The only values allowed."),
+	key("required", boolean, func(p *Param) *bool { return &p.Required },
+		"The caller must give a value, unless there is a default."),
+	key("description", text, func(p *Param) *string { return &p.Description },
+		"Free text."),
+}
+
+var secretKeys = table[Secret]{
+	key("env", checked(text, checkVariableName), func(s *Secret) *string { return &s.Env },
+		"The environment variable that holds the secret."),
+	key("file", location, func(s *Secret) *string { return &s.File },
+		"The file that holds the secret."),
+	key("command", text, func(s *Secret) *string { return &s.Command },
+		"A command that prints the secret."),
+}
+
+var preconditionKeys = table[Precondition]{
+	key("command", text, func(c *Precondition) *string { return &c.Command },
+		"A shell command that must exit 0."),
+	key("value", template, func(c *Precondition) *string { return &c.Value },
+		"The text to test. Variables expand."),
+	key("equals", template, func(c *Precondition) *string { return &c.Equals },
+		"What the value must be. Variables expand."),
+	key("matches", checked(literal, checkPattern), func(c *Precondition) *string { return &c.Matches },
+		"A regular expression, in RE2 syntax, that the value must match."),
+}
+
+// ourWordFor knows the keys that people bring from other tools and that no
+// spelling distance would find. They are only suggested, never accepted.
+func ourWordFor(theirs string) string {
+	switch theirs {
+	case "cmd", "run", "exec":
+		return "command"
+	case "needs", "after", "deps", "dependencies", "requires":
+		return "depends"
+	case "retries":
+		return "retry_policy"
+	case "cron":
+		return "schedule"
+	case "tasks", "jobs":
+		return "steps"
+	case "cwd", "workdir", "dir":
+		return "working_dir"
+	case "tz":
+		return "timezone"
+	case "parameters":
+		return "params"
+	case "arguments":
+		return "args"
+	}
+	return theirs
+}
+
+func checkZone(name string) error {
+	_, err := cron.LoadZone(name)
+	return err
+}

@@ -1,0 +1,117 @@
+package dag
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"go.yaml.in/yaml/v4"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// The limits of a file. Together they bound the time and memory of a load.
+const (
+	// MaxFileSize is in bytes.
+	MaxFileSize = 16 << 20
+	// MaxSteps is for one DAG.
+	MaxSteps = 100_000
+
+	maxSchedules = 1000
+	maxDepth     = 100
+	// maxMarks bounds the punctuation that can start a YAML value; see countMarks.
+	maxMarks = 2_000_000
+	// These two apply once aliases and defaults are written out.
+	maxExpandedNodes = 5_000_000
+	maxExpandedBytes = 64 << 20
+	// maxProblems is where the loader stops looking for more.
+	maxProblems = 1000
+)
+
+// Load reads and validates the DAG in a YAML file. It runs nothing. The DAG is
+// nil if any problem is an error.
+func Load(path string) (*DAG, Problems) {
+	source, err := readFile(path)
+	if err != nil {
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+		return nil, Problems{{File: path, Message: "cannot read the file: " + err.Error()}}
+	}
+	return Parse(path, source)
+}
+
+// readFile stops one byte past the limit, since a pipe or a device has no size to check.
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+}
+
+// Parse is Load for source that has already been read. If path ends in .yaml
+// or .yml, the DAG's name must match it.
+func Parse(path string, source []byte) (*DAG, Problems) {
+	if len(source) > MaxFileSize {
+		return nil, Problems{{File: path, Message: fmt.Sprintf("the file is over the limit of %d MiB (move scripts and data to files of their own)", MaxFileSize>>20)}}
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), source)
+	if err != nil {
+		return nil, Problems{{File: path, Message: "cannot read the file as text: " + err.Error()}}
+	}
+
+	p := &parser{path: path}
+	var d *DAG
+	if root := p.document(text); root != nil {
+		d = p.dag(root)
+	}
+	if len(p.problems) == 0 {
+		return d, nil
+	}
+	problems := p.problems.finish(string(text))
+	if len(problems.Errors()) > 0 {
+		d = nil
+	}
+	return d, problems
+}
+
+// A parser holds the state of one load. Its methods report what is wrong and
+// carry on with a zero value, so that one pass finds every problem.
+type parser struct {
+	path     string
+	problems Problems
+	// anchors holds the size of each anchored node that has been read to its end.
+	anchors map[*yaml.Node]size
+	// size is that of the document so far, with its aliases written out.
+	size size
+	// declared holds where each name of params, env and secrets was first seen.
+	declared map[string]*yaml.Node
+}
+
+// errorf reports an error at a node or, with none, about the whole file.
+func (p *parser) errorf(at *yaml.Node, format string, args ...any) {
+	if p.gaveUp() {
+		return
+	}
+	problem := Problem{File: p.path, Message: fmt.Sprintf(format, args...)}
+	if at != nil {
+		problem.Line, problem.Column = at.Line, at.Column
+	}
+	if p.problems = append(p.problems, problem); p.gaveUp() {
+		p.problems = append(p.problems, Problem{File: p.path, Message: "too many problems: the rest of the file was not checked"})
+	}
+}
+
+func (p *parser) gaveUp() bool { return len(p.problems) >= maxProblems }
+
+// check reports err, if there is one, and says whether all is well.
+func (p *parser) check(at *yaml.Node, err error) bool {
+	if err != nil {
+		p.errorf(at, "%v", err)
+	}
+	return err == nil
+}

@@ -1,0 +1,80 @@
+package dag
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+	"golang.org/x/text/unicode/norm"
+
+	"dag_engine/internal/cron"
+)
+
+// A dagDraft is a DAG being read, with the values that depend on other keys.
+type dagDraft struct {
+	DAG
+	kind                      string
+	schedule, defaults, steps value
+	handlers                  handlers
+}
+
+func (p *parser) dag(root *yaml.Node) *DAG {
+	var draft dagDraft
+	if !dagKeys.fill(p, value{root, "the DAG"}, &draft) {
+		return nil
+	}
+	// A copy, so that the DAG does not keep the draft's YAML tree alive.
+	d := draft.DAG
+	d.Name = norm.NFC.String(d.Name)
+	p.checkDAGName(d.Name, root)
+	d.Handlers = draft.handlers
+	d.Schedules = p.schedules(draft.schedule, &d)
+
+	if draft.steps.Node == nil || draft.steps.Kind != yaml.MappingNode && len(oneOrMany(draft.steps.Node)) == 0 {
+		p.errorf(cmp.Or(draft.steps.Node, root), "dag_parse: steps is required, with at least one step")
+		return nil
+	}
+	p.link(&d, p.steps(draft.steps, draft.defaults), draft.kind == "chain")
+	return &d
+}
+
+func (p *parser) checkDAGName(name string, root *yaml.Node) {
+	at := child(root, "name")
+	wanted, isYAML := NameOf(p.path)
+	switch {
+	case isBlank(at) && isYAML:
+		p.errorf(cmp.Or(at, root), "dag_parse: name is required (add \"name: %s\")", wanted)
+	case isBlank(at):
+		p.errorf(cmp.Or(at, root), "dag_parse: name is required")
+	case name == "": // not text, which has been reported
+	case strings.Contains(name, "/"):
+		p.errorf(at, "name %s holds a slash (use the file's name, without its folder)", quote(name))
+	case isYAML && name != wanted:
+		p.errorf(at, "name %s does not match the file's name (write \"name: %s\", or rename the file to %s)",
+			quote(name), wanted, shorten(name)+filepath.Ext(p.path))
+	}
+}
+
+func (p *parser) schedules(v value, d *DAG) (exprs []string) {
+	if v.Node == nil {
+		return nil
+	}
+	items := oneOrMany(v.Node)
+	if len(items) > maxSchedules {
+		p.errorf(v.Node, "too many schedules: the limit is %d", maxSchedules)
+		return nil
+	}
+	for _, n := range items {
+		expr := p.text(value{n, v.key})
+		if n.Kind != yaml.ScalarNode {
+			continue
+		}
+		if schedule, err := cron.Parse(expr, d.scheduleZone()); err != nil {
+			p.errorf(n, "invalid cron: %s (%v)", shorten(expr), err)
+		} else {
+			exprs = append(exprs, schedule.String())
+		}
+	}
+	return exprs
+}

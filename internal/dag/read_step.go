@@ -1,0 +1,153 @@
+package dag
+
+import (
+	"cmp"
+	"fmt"
+	"regexp/syntax"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// A stepDraft is a step being read, with the places that later checks point at.
+type stepDraft struct {
+	Step
+	node    *yaml.Node
+	depends value
+}
+
+func (p *parser) steps(list, defaults value) []stepDraft {
+	if list.Kind != yaml.SequenceNode {
+		p.errorf(list.Node, `steps must be a list, not %s (start each step with "- name:")`, describe(list.Node))
+		return nil
+	}
+	if len(list.Content) > MaxSteps {
+		p.errorf(list.Node, "too many steps: %d, and the limit is %d", len(list.Content), MaxSteps)
+		return nil
+	}
+	var base stepDraft
+	if defaults.Node != nil {
+		if !p.grow(defaults.Node, measure(defaults.Node), len(list.Content)) {
+			return nil
+		}
+		defaultsKeys.fill(p, defaults, &base)
+	}
+
+	drafts := make([]stepDraft, len(list.Content))
+	for i, n := range list.Content {
+		s := &drafts[i]
+		s.Step, s.node = base.Step, n
+		s.Env = nil
+		v := value{n, "step[" + strconv.Itoa(i) + "]"}
+		if n.Kind != yaml.MappingNode && !isNull(n) {
+			p.errorf(n, "dag_parse: %s: must be a map with a name and a command, not %s", v.key, describe(n))
+			continue
+		}
+		stepKeys.fill(p, v, s)
+		s.Env = slices.Concat(base.Env, s.Env)
+		if isBlank(child(n, "name")) {
+			p.errorf(n, "dag_parse: %s: name is required", v.key)
+		}
+		p.checkAction(v)
+	}
+	return drafts
+}
+
+// checkAction checks that a step or a handler has exactly one thing to do.
+func (p *parser) checkAction(step value) {
+	command, script := child(step.Node, "command"), child(step.Node, "script")
+	switch {
+	case isBlank(command) && isBlank(script):
+		p.errorf(step.Node, "dag_parse: %s: command or script required", step.key)
+	case !isEmpty(command) && !isEmpty(script):
+		p.errorf(script, "dag_parse: %s: command and script cannot both be set (keep one, or make two steps)", step.key)
+	}
+}
+
+// isEmpty is isBlank, except that white space counts as something.
+func isEmpty(n *yaml.Node) bool { return isBlank(n) && (n == nil || isNull(n) || n.Value == "") }
+
+type handlers map[Hook]*Step
+
+// hook makes the field of a handler, which is a command or a step's map.
+func hook(name Hook, doc string) field[handlers] {
+	read := func(p *parser, v value, into *handlers) {
+		if isBlank(v.Node) {
+			return
+		}
+		var s stepDraft
+		if v.key = "handler " + v.key; v.Kind == yaml.MappingNode {
+			handlerKeys.fill(p, v, &s)
+			p.checkAction(v)
+		} else {
+			s.Command = p.text(v)
+		}
+		s.Name, s.ID = string(name), string(name)
+		if *into == nil {
+			*into = handlers{}
+		}
+		(*into)[name] = new(s.Step)
+	}
+	return field[handlers]{name: string(name), doc: doc, read: read, schema: handlerSchema}
+}
+
+var (
+	shell        = form[Shell]{(*parser).shell, listOf(text).schema}
+	args         = form[[]string]{(*parser).args, func() schema { return arrayOf(textSchema()) }}
+	precondition = form[Precondition]{(*parser).precondition, preconditionSchema}
+)
+
+func (p *parser) shell(v value) Shell {
+	if v.Kind == yaml.SequenceNode {
+		if len(v.Content) == 0 || isBlank(v.Content[0]) {
+			p.errorf(v.Node, "shell must start with a program, as in [bash, -x]")
+		}
+		return Shell{Words: listOf(literal).read(p, v), Exact: true}
+	}
+	line := p.text(v)
+	if strings.ContainsAny(line, `"'\`) {
+		p.errorf(v.Node, `shell is split at spaces and takes no quoting (write a list, as in ["/opt/my tools/sh", -e])`)
+	}
+	if isBlank(v.Node) {
+		return Shell{}
+	}
+	return Shell{Words: strings.Fields(line)}
+}
+
+// args takes only a list, as a single text would leave open whether it is split.
+func (p *parser) args(v value) []string {
+	if v.Kind != yaml.SequenceNode && !isNull(v.Node) {
+		p.errorf(v.Node, "args must be a list, not %s (write one item for each argument, as in [--level, 3])", describe(v.Node))
+		return nil
+	}
+	return listOf(template).read(p, value{v.Node, "an argument"})
+}
+
+func (p *parser) precondition(v value) (c Precondition) {
+	if v.Kind != yaml.MappingNode {
+		if isBlank(v.Node) {
+			p.errorf(v.Node, "a precondition cannot be empty")
+		}
+		return Precondition{Command: p.text(value{v.Node, "a precondition"})}
+	}
+	preconditionKeys.fill(p, value{v.Node, "a precondition"}, &c)
+	subject, equals, matches := child(v.Node, "value"), child(v.Node, "equals"), child(v.Node, "matches")
+	isCommand := c.Command != "" && cmp.Or(subject, equals, matches) == nil
+	isTest := c.Command == "" && subject != nil && (equals == nil) != (matches == nil)
+	switch {
+	case !isCommand && !isTest:
+		p.errorf(v.Node, `a precondition is a command, {value, equals} or {value, matches} (put a command that holds ": " in quotes)`)
+	case matches != nil && isEmpty(matches) && c.Matches == "":
+		p.errorf(matches, `matches cannot be empty (to test for an empty value, write equals: "")`)
+	}
+	return c
+}
+
+func checkPattern(pattern string) error {
+	if _, err := syntax.Parse(pattern, syntax.Perl); err != nil {
+		return fmt.Errorf("matches: %s", shorten(err.Error()))
+	}
+	return nil
+}

@@ -1,0 +1,144 @@
+package dag
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v4/plugin/loaderlimits"
+)
+
+// document parses text into a tree with no aliases or merges left in it.
+// It returns nil if there is no tree worth reading.
+func (p *parser) document(text []byte) *yaml.Node {
+	if countMarks(text) > maxMarks {
+		p.errorf(nil, "the file has too many values: over %d commas, colons, dashes and brackets (move data to a file of its own)", maxMarks)
+		return nil
+	}
+	loader, err := yaml.NewLoader(bytes.NewReader(text), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(maxDepth))))
+	if !p.check(nil, err) {
+		return nil
+	}
+	var root *yaml.Node
+	for {
+		var document yaml.Node
+		switch err := loader.Load(&document); {
+		case errors.Is(err, io.EOF) && root == nil:
+			p.errorf(nil, "the file is empty (a DAG needs a name and steps)")
+			return nil
+		case errors.Is(err, io.EOF):
+			return p.resolve(root)
+		case err != nil:
+			p.syntaxError(err, string(text))
+			return nil
+		case isNull(document.Content[0]): // a stray ---
+		case root != nil:
+			p.errorf(&document, "a second YAML document starts here (give each DAG a file of its own)")
+			return nil
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+// countMarks counts the punctuation that can start a value, wherever it stands.
+// The library has no limit on nodes and spends 200 bytes on each, so without
+// this bound 16 MiB of "a,a,a" would take gigabytes.
+func countMarks(text []byte) (marks int) {
+	for i, c := range text {
+		switch c {
+		case ',', ':', '?', '[', '{':
+			marks++
+		case '-':
+			if i+1 < len(text) && (text[i+1] <= ' ' || text[i+1] >= utf8.RuneSelf) {
+				marks++
+			}
+		}
+	}
+	return marks
+}
+
+func (p *parser) syntaxError(err error, text string) {
+	const prefix = "parse error: yaml unmarshal: "
+	failure, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		p.errorf(nil, prefix+"%v", err)
+		return
+	}
+	mark := failure.Mark
+	switch {
+	case failure.Stage == yaml.ReaderStage:
+		mark = markAt(text, mark.Index)
+	case failure.ContextMark.Line > 0 && isUnfinished(failure.Message):
+		mark = failure.ContextMark
+	}
+	var line string
+	for range mark.Line {
+		line, text, _ = cutLine(text)
+	}
+	p.errorf(&yaml.Node{Line: mark.Line, Column: max(mark.Column, 1)}, prefix+"%s (%s)", shorten(failure.Message), syntaxHint(failure, line))
+}
+
+// isUnfinished reports whether the fault lies where something was opened,
+// rather than where the parser gave up waiting for its end.
+func isUnfinished(message string) bool {
+	return containsAny(message, "expected ':'", "expected ','", "end of stream", "document indicator")
+}
+
+// markAt gives the line and column of a byte offset.
+func markAt(text string, offset int) yaml.Mark {
+	text = text[:min(offset, len(text))]
+	for number := 1; ; number++ {
+		line, rest, more := cutLine(text)
+		if !more {
+			return yaml.Mark{Line: number, Column: utf8.RuneCountInString(line) + 1}
+		}
+		text = rest
+	}
+}
+
+// syntaxHint says what to try, for the slips that people make most.
+func syntaxHint(failure *yaml.LoadError, line string) string {
+	message := failure.Message
+	content := strings.TrimLeft(line, " \t")
+	indent := line[:len(line)-len(content)]
+	switch {
+	case strings.Contains(message, "control characters"):
+		return "remove the character, and save the file as UTF-8"
+	case failure.Stage == yaml.ReaderStage:
+		return "save the file as UTF-8"
+	case strings.Contains(message, "depth"):
+		return "the file is nested too deeply"
+	case strings.Contains(indent, "\t") || strings.Contains(message, "tab char"):
+		return "indent with spaces, not tabs"
+	case strings.Contains(message, "escape") || strings.Contains(failure.ContextMsg, "parsing a quoted"):
+		return `inside double quotes write \\ for a backslash, or use single quotes`
+	case strings.Contains(failure.ContextMsg, "quoted"):
+		return "close the quote"
+	case strings.Contains(message, "unknown anchor"):
+		return "define the anchor with & above this line, or put the value in quotes"
+	case strings.Contains(message, "cannot start any token") || containsAny(failure.ContextMsg, "alias", "anchor", "tag"):
+		return "put a value that starts with *, &, !, @, % or ` in quotes"
+	case strings.Contains(message, "expected ','"):
+		return "close the bracket, and put items that hold ${...}, brackets or commas in quotes"
+	case strings.Contains(message, "expected ':'"):
+		return `write "key: value", with a space after the colon`
+	case strings.Contains(message, "mapping values") && strings.Count(content+" ", ": ") > 1:
+		return `put a value that holds ": " in quotes, or in a | block`
+	case containsAny(content, `: "`, `: '`, ": [", ": {"):
+		return "check the indentation; a value that only starts with a quote or a bracket must be quoted whole, or put in a | block"
+	}
+	return "check the indentation here and on the line above"
+}
+
+func containsAny(text string, parts ...string) bool {
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			return true
+		}
+	}
+	return false
+}
