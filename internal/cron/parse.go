@@ -55,7 +55,7 @@ func Parse(expr string, zone *time.Location) (*Schedule, error) {
 		}
 	}
 	if len(words) != len(fields) {
-		return nil, fmt.Errorf("want 5 fields, as in \"0 9 * * *\": minute, hour, day of the month, month, day of the week; found %d", len(words))
+		return nil, fmt.Errorf(`it needs 5 fields, not %d: minute, hour, day, month and weekday, as in "0 9 * * *"`, len(words))
 	}
 	if s.wall, err = parseFields(words); err != nil {
 		return nil, err
@@ -117,7 +117,7 @@ func parseFields(words []string) (*gocron.SpecSchedule, error) {
 		for i, term := range terms {
 			var ok bool
 			if terms[i], ok = mendTerm(field, term); !ok {
-				return nil, fmt.Errorf("%q is no %s: use %s, with * , - and /", term, fields[field].name, fields[field].values)
+				return nil, fmt.Errorf("the %s cannot be %q: it takes %s", fields[field].name, term, fields[field].values)
 			}
 		}
 		mended[field] = strings.Join(terms, ",")

@@ -48,7 +48,7 @@ type table[T any] []field[T]
 // It returns false if v is something else.
 func (t table[T]) fill(p *parser, v value, into *T) bool {
 	if v.Kind != yaml.MappingNode && !isNull(v.Node) {
-		p.errorf(v.Node, "%s must be a map, not %s (its keys are %s)", v.key, describe(v.Node), strings.Join(t.names(), ", "))
+		p.errorf(v.Node, `%s must be a map, not %s (write "key: value" lines, such as "%s: ...")`, v.key, describe(v.Node), t[0].name)
 		return false
 	}
 	for name, val := range p.entries(v) {

@@ -19,8 +19,9 @@ const (
 	// MaxSteps is for one DAG.
 	MaxSteps = 100_000
 
-	maxSchedules = 1000
-	maxDepth     = 100
+	maxSchedules     = 1000
+	maxDepth         = 100
+	maxTagDirectives = 1000
 	// maxMarks bounds the punctuation that can start a YAML value; see countMarks.
 	maxMarks = 2_000_000
 	// These two apply once aliases and defaults are written out.

@@ -61,13 +61,10 @@ func (p *parser) checkAction(step value) {
 	switch {
 	case isBlank(command) && isBlank(script):
 		p.errorf(step.Node, "dag_parse: %s: command or script required", step.key)
-	case !isEmpty(command) && !isEmpty(script):
+	case !isBlank(command) && !isBlank(script):
 		p.errorf(script, "dag_parse: %s: command and script cannot both be set (keep one, or make two steps)", step.key)
 	}
 }
-
-// isEmpty is isBlank, except that white space counts as something.
-func isEmpty(n *yaml.Node) bool { return isBlank(n) && (n == nil || isNull(n) || n.Value == "") }
 
 type handlers map[Hook]*Step
 
@@ -139,7 +136,7 @@ func (p *parser) precondition(v value) (c Precondition) {
 	switch {
 	case !isCommand && !isTest:
 		p.errorf(v.Node, `a precondition is a command, {value, equals} or {value, matches} (put a command that holds ": " in quotes)`)
-	case matches != nil && isEmpty(matches) && c.Matches == "":
+	case matches != nil && isBlank(matches) && c.Matches == "":
 		p.errorf(matches, `matches cannot be empty (to test for an empty value, write equals: "")`)
 	}
 	return c

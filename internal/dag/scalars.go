@@ -13,13 +13,13 @@ import (
 
 // The forms of single values.
 var (
-	// text is empty when null.
+	// text is empty when null or only white space.
 	text = form[string]{(*parser).text, textSchema}
 	// literal is text in which even null and ~ stay as typed.
 	literal = form[string]{(*parser).literal, textSchema}
 	// template is a literal whose variables are expanded at run time.
 	template = checked(literal, checkReferences)
-	// location is a path whose variables are expanded at run time.
+	// location is a template, such as a path, that is empty when null.
 	location = checked(form[string]{(*parser).location, textSchema}, checkReferences)
 
 	boolean    = form[bool]{(*parser).boolean, func() schema { return schema{"type": "boolean"} }}
@@ -84,17 +84,17 @@ func (p *parser) literal(v value) string {
 }
 
 func (p *parser) text(v value) string {
-	if isNull(v.Node) {
+	if isBlank(v.Node) {
 		return ""
 	}
 	return p.literal(v)
 }
 
 func (p *parser) location(v value) string {
-	if v.Value == "~" { // null to YAML, but home to people
-		return v.Value
+	if isNull(v.Node) && v.Value != "~" { // which is null to YAML, but home to people
+		return ""
 	}
-	return p.text(v)
+	return p.literal(v)
 }
 
 func (p *parser) boolean(v value) bool {

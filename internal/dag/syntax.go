@@ -3,6 +3,7 @@ package dag
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -15,7 +16,12 @@ import (
 // It returns nil if there is no tree worth reading.
 func (p *parser) document(text []byte) *yaml.Node {
 	if countMarks(text) > maxMarks {
-		p.errorf(nil, "the file has too many values: over %d commas, colons, dashes and brackets (move data to a file of its own)", maxMarks)
+		p.errorf(nil, "the file has too many values or is nested too deeply: the limit is %d commas, colons, question marks, list dashes and brackets (move data to a file of its own)", maxMarks)
+		return nil
+	}
+	// The library compares each of these directives with all the others.
+	if bytes.Count(text, []byte("%TAG")) > maxTagDirectives {
+		p.errorf(nil, "the file has too many %%TAG directives: the limit is %d", maxTagDirectives)
 		return nil
 	}
 	loader, err := yaml.NewLoader(bytes.NewReader(text), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(maxDepth))))
@@ -111,7 +117,7 @@ func syntaxHint(failure *yaml.LoadError, line string) string {
 	case failure.Stage == yaml.ReaderStage:
 		return "save the file as UTF-8"
 	case strings.Contains(message, "depth"):
-		return "the file is nested too deeply"
+		return fmt.Sprintf("nest at most %d levels deep", maxDepth)
 	case strings.Contains(indent, "\t") || strings.Contains(message, "tab char"):
 		return "indent with spaces, not tabs"
 	case strings.Contains(message, "escape") || strings.Contains(failure.ContextMsg, "parsing a quoted"):
@@ -129,7 +135,7 @@ func syntaxHint(failure *yaml.LoadError, line string) string {
 	case strings.Contains(message, "mapping values") && strings.Count(content+" ", ": ") > 1:
 		return `put a value that holds ": " in quotes, or in a | block`
 	case containsAny(content, `: "`, `: '`, ": [", ": {"):
-		return "check the indentation; a value that only starts with a quote or a bracket must be quoted whole, or put in a | block"
+		return "check the indentation; if the value only starts with a quote or a bracket, put it in a | block"
 	}
 	return "check the indentation here and on the line above"
 }
