@@ -233,7 +233,9 @@ func BenchmarkParse(b *testing.B) {
 		b.Run(fmt.Sprint(steps), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				Parse("t.yaml", source)
+				if _, problems := Parse("t.yaml", source); problems != nil {
+					b.Fatal(problems)
+				}
 			}
 		})
 	}

@@ -137,10 +137,10 @@ func (ps Problems) finish(text string) Problems {
 // cutLine cuts at the first line break, of any kind that YAML counts as one.
 func cutLine(text string) (line, rest string, found bool) {
 	for i, r := range text {
-		switch {
-		case r == '\r':
+		switch r {
+		case '\r':
 			return text[:i], strings.TrimPrefix(text[i+1:], "\n"), true
-		case r == '\n', r == '\u0085', r == '\u2028', r == '\u2029':
+		case '\n', '\u0085', '\u2028', '\u2029':
 			return text[:i], text[i+len(string(r)):], true
 		}
 	}

@@ -27,6 +27,8 @@ var badFiles = []struct{ source, want string }{
 	{step + "    command: \x1b[2J", ":4:14: parse error: …(remove the character"},
 	{valid + "    args: [${X}]", ":5:11: parse error: …put items that hold ${...}"},
 	{valid + "schedule: * * * * *", ":5:12: parse error: …starts with *"},
+	{"```yaml\n" + valid + "```", ":1:1: parse error: …(remove the Markdown fence)"},
+	{"name:\u00a0t\nsteps: []", ":2:6: parse error: …(replace the no-break spaces"},
 	{valid + "x-a: &a [*a]", ":5:10: alias *a is inside its own anchor"},
 	{valid + "<<: 3", ":5:1: << merges a map"},
 

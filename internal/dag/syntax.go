@@ -81,11 +81,12 @@ func (p *parser) syntaxError(err error, text string) {
 	case failure.ContextMark.Line > 0 && isUnfinished(failure.Message):
 		mark = failure.ContextMark
 	}
-	var line string
+	var above, line string
 	for range mark.Line {
+		above = line
 		line, text, _ = cutLine(text)
 	}
-	p.errorf(&yaml.Node{Line: mark.Line, Column: max(mark.Column, 1)}, prefix+"%s (%s)", shorten(failure.Message), syntaxHint(failure, line))
+	p.errorf(&yaml.Node{Line: mark.Line, Column: max(mark.Column, 1)}, prefix+"%s (%s)", shorten(failure.Message), syntaxHint(failure, above, line))
 }
 
 // isUnfinished reports whether the fault lies where something was opened,
@@ -107,7 +108,7 @@ func markAt(text string, offset int) yaml.Mark {
 }
 
 // syntaxHint says what to try, for the slips that people make most.
-func syntaxHint(failure *yaml.LoadError, line string) string {
+func syntaxHint(failure *yaml.LoadError, above, line string) string {
 	message := failure.Message
 	content := strings.TrimLeft(line, " \t")
 	indent := line[:len(line)-len(content)]
@@ -120,6 +121,10 @@ func syntaxHint(failure *yaml.LoadError, line string) string {
 		return fmt.Sprintf("nest at most %d levels deep", maxDepth)
 	case strings.Contains(indent, "\t") || strings.Contains(message, "tab char"):
 		return "indent with spaces, not tabs"
+	case strings.HasPrefix(content, "```"):
+		return "remove the Markdown fence"
+	case strings.Contains(above+line, "\u00a0"):
+		return "replace the no-break spaces, on this line or the one above, with plain ones"
 	case strings.Contains(message, "escape") || strings.Contains(failure.ContextMsg, "parsing a quoted"):
 		return `inside double quotes write \\ for a backslash, or use single quotes`
 	case strings.Contains(failure.ContextMsg, "quoted"):
