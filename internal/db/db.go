@@ -1,0 +1,178 @@
+// Package db is the way to the database, SQLite or PostgreSQL: connections,
+// migrations and batched, durable writes. Queries are written once for both,
+// with $1 placeholders.
+package db
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+)
+
+// ErrNoDatabase means that there is no database, and that none was to be created.
+var ErrNoDatabase = errors.New("no database")
+
+// ErrBusy means that another program, such as sqlite3, holds the database.
+var ErrBusy = errors.New("another program holds the database's write lock")
+
+const (
+	// maxReaders bounds the connections, each of which has a page cache of its own.
+	maxReaders = 4
+	// patience is how long Read and Write outwait another program. A VACUUM of
+	// several gigabytes fits.
+	patience = 2 * time.Minute
+)
+
+// backend is all that differs between the two databases.
+type backend interface {
+	// name is the location, safe to print.
+	name() string
+	dir() string
+	beginRead(*conn) error
+	beginWrite(*conn) error
+	// lock and unlock surround a write, so that our processes take turns.
+	lock() error
+	unlock()
+	hasVersions(*Tx) (bool, error)
+	migrate(context.Context, *sql.DB) error
+	// explain turns a driver's error into one that says what to try.
+	explain(error) error
+	close() error
+}
+
+// DB is an open database. It is safe for concurrent use.
+type DB struct {
+	backend backend
+	pool    *sql.DB
+
+	readers chan struct{} // a token for each read under way
+	turn    chan struct{} // held by the goroutine that is writing
+	writer  *conn         // guarded by turn
+
+	mu     sync.Mutex
+	idle   []*conn
+	queued []*write
+}
+
+// IsURL reports whether a location names a PostgreSQL server rather than a file.
+func IsURL(location string) bool {
+	return strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://")
+}
+
+// Open opens a SQLite file or a postgres:// URL, and brings its format up to date.
+func Open(ctx context.Context, location string, create bool) (*DB, error) {
+	open := openSQLite
+	if IsURL(location) {
+		open = openPostgres
+	}
+	backend, pool, err := open(location, create)
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{backend: backend, pool: pool, readers: make(chan struct{}, maxReaders), turn: make(chan struct{}, 1)}
+	if err := db.upgrade(ctx, create); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+// Location names the database without any password.
+func (db *DB) Location() string { return db.backend.name() }
+
+// Dir is the folder beside a SQLite file for what belongs with it. It may not
+// exist yet. PostgreSQL has none.
+func (db *DB) Dir() string { return db.backend.dir() }
+
+// Close must follow all reads and writes.
+func (db *DB) Close() error {
+	for _, c := range append(db.idle, db.writer) {
+		c.close()
+	}
+	db.idle, db.writer = nil, nil
+	return errors.Join(db.pool.Close(), db.backend.close())
+}
+
+// Read runs fn on one snapshot of the database. It never waits for our writers.
+func (db *DB) Read(ctx context.Context, fn func(*Tx) error) error {
+	select {
+	case db.readers <- struct{}{}:
+		defer func() { <-db.readers }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return patiently(ctx, func() error {
+		c, err := db.transact(db.takeIdle(), db.backend.beginRead, fn)
+		if c != nil {
+			db.mu.Lock()
+			db.idle = append(db.idle, c)
+			db.mu.Unlock()
+		}
+		return err
+	})
+}
+
+// takeIdle returns the connection used last, whose cache is warmest, or nil.
+func (db *DB) takeIdle() *conn {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if len(db.idle) == 0 {
+		return nil
+	}
+	c := db.idle[len(db.idle)-1]
+	db.idle = db.idle[:len(db.idle)-1]
+	return c
+}
+
+// transact runs fn in a transaction on c, or on a new connection if c is nil
+// or has gone stale. It returns the connection if that is still fit for use.
+func (db *DB) transact(c *conn, begin func(*conn) error, fn func(*Tx) error) (*conn, error) {
+	reused := c != nil
+	if !reused {
+		var err error
+		if c, err = connect(db.pool); err != nil {
+			return nil, db.explain(err)
+		}
+	}
+	if err := db.explain(begin(c)); errors.Is(err, ErrBusy) {
+		return c, err
+	} else if err != nil {
+		c.discard()
+		if reused {
+			return db.transact(nil, begin, fn)
+		}
+		return nil, err
+	}
+	err := fn(&Tx{conn: c, explain: db.explain})
+	if err == nil {
+		err = db.explain(c.exec("COMMIT"))
+	}
+	if err != nil && c.exec("ROLLBACK") != nil {
+		c.discard()
+		return nil, err
+	}
+	return c, err
+}
+
+func (db *DB) explain(err error) error {
+	if err == nil || errors.Is(err, sql.ErrNoRows) {
+		return err
+	}
+	return fmt.Errorf("database %s: %w", db.Location(), db.backend.explain(err))
+}
+
+// patiently repeats try, which itself waits a little, while the database is busy.
+func patiently(ctx context.Context, try func() error) error {
+	for start := time.Now(); ; {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := try(); !errors.Is(err, ErrBusy) || time.Since(start) > patience {
+			return err
+		}
+		time.Sleep(time.Millisecond)
+	}
+}

@@ -1,0 +1,54 @@
+package db
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"fmt"
+	"io/fs"
+
+	"github.com/pressly/goose/v3"
+)
+
+// Format is the number of the newest migration.
+const Format = 1
+
+const versionTable = "dag_format_versions"
+
+//go:embed migrations
+var migrations embed.FS
+
+// upgrade costs one query when there is nothing to do, which is every start but the first.
+func (db *DB) upgrade(ctx context.Context, create bool) error {
+	var format int
+	err := db.Read(ctx, func(tx *Tx) error {
+		ok, err := db.backend.hasVersions(tx)
+		if !ok {
+			return err
+		}
+		return tx.Query("SELECT coalesce(max(version_id), 0) FROM " + versionTable).Scan(&format)
+	})
+	switch {
+	case err != nil || format == Format:
+		return err
+	case format > Format:
+		return fmt.Errorf("database %s is in format %d, and this dag_engine reads up to %d; upgrade dag_engine",
+			db.Location(), format, Format)
+	case format == 0 && !create:
+		return fmt.Errorf("%w at %s", ErrNoDatabase, db.Location())
+	}
+	return patiently(ctx, func() error { return db.explain(db.backend.migrate(ctx, db.pool)) })
+}
+
+func runMigrations(ctx context.Context, pool *sql.DB, dialect goose.Dialect, folder string) error {
+	files, err := fs.Sub(migrations, "migrations/"+folder)
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(dialect, pool, files, goose.WithTableName(versionTable))
+	if err != nil {
+		return err
+	}
+	_, err = provider.Up(ctx)
+	return err
+}

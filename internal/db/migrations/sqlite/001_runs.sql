@@ -1,0 +1,103 @@
+-- +goose Up
+
+-- Times are UTC text, which compares rightly with datetime('now', ...).
+-- There are no foreign keys: people delete old runs with sqlite3.
+
+-- One row. Each write takes the next number and stamps what it changes.
+CREATE TABLE dag_change_counter (seq INTEGER NOT NULL);
+INSERT INTO dag_change_counter VALUES (0);
+
+CREATE TABLE dag_definitions (
+    hash TEXT PRIMARY KEY,
+    body TEXT NOT NULL
+);
+
+CREATE TABLE dag_runs (
+    number             INTEGER PRIMARY KEY,
+    id                 TEXT NOT NULL UNIQUE,
+    dag_name           TEXT NOT NULL,
+    status             TEXT NOT NULL,
+    reason             TEXT NOT NULL DEFAULT '',
+    message            TEXT NOT NULL DEFAULT '',
+    verdict            TEXT NOT NULL DEFAULT '',
+    tolerated_failures INTEGER NOT NULL DEFAULT 0,
+    trigger            TEXT NOT NULL,
+    key                TEXT,
+    fingerprint        TEXT NOT NULL,
+    definition         TEXT NOT NULL,
+    file               TEXT NOT NULL,
+    dir                TEXT NOT NULL,
+    params             TEXT NOT NULL,
+    warnings           TEXT NOT NULL DEFAULT '[]',
+    scheduled_for      TEXT,
+    created_at         TEXT NOT NULL,
+    started_at         TEXT,
+    finished_at        TEXT,
+    deadline           TEXT,
+    owner              TEXT NOT NULL,
+    epoch              INTEGER NOT NULL,
+    seq                INTEGER NOT NULL
+);
+CREATE INDEX dag_runs_by_dag ON dag_runs (dag_name, number);
+CREATE INDEX dag_runs_by_status ON dag_runs (status, number);
+CREATE INDEX dag_runs_by_dag_and_status ON dag_runs (dag_name, status, number);
+CREATE INDEX dag_runs_by_short_id ON dag_runs (substr(id, 29));
+CREATE UNIQUE INDEX dag_runs_by_key ON dag_runs (key) WHERE key IS NOT NULL;
+
+CREATE TABLE dag_step_results (
+    run_id       TEXT NOT NULL,
+    number       INTEGER NOT NULL,
+    name         TEXT NOT NULL,
+    handler      INTEGER NOT NULL,
+    -- Null once a newer definition has dropped the step.
+    place        INTEGER,
+    step_id      TEXT NOT NULL,
+    function_id  TEXT NOT NULL DEFAULT '',
+    status       TEXT NOT NULL,
+    reason       TEXT NOT NULL,
+    message      TEXT NOT NULL,
+    exit_code    INTEGER,
+    attempts     INTEGER NOT NULL,
+    retries      INTEGER NOT NULL,
+    cleared      INTEGER NOT NULL,
+    started_at   TEXT,
+    finished_at  TEXT,
+    retry_at     TEXT,
+    stdout_bytes INTEGER NOT NULL DEFAULT 0,
+    stderr_bytes INTEGER NOT NULL DEFAULT 0,
+    seq          INTEGER NOT NULL,
+    depends      TEXT NOT NULL,
+    output       BLOB,
+    PRIMARY KEY (run_id, number)
+) WITHOUT ROWID;
+
+CREATE TABLE dag_attempts (
+    run_id      TEXT NOT NULL,
+    step        INTEGER NOT NULL,
+    attempt     INTEGER NOT NULL,
+    status      TEXT NOT NULL,
+    reason      TEXT NOT NULL,
+    message     TEXT NOT NULL,
+    exit_code   INTEGER,
+    started_at  TEXT NOT NULL,
+    finished_at TEXT NOT NULL,
+    PRIMARY KEY (run_id, step, attempt)
+) WITHOUT ROWID;
+
+CREATE TABLE dag_log_chunks (
+    run_id     TEXT NOT NULL,
+    step       INTEGER NOT NULL,
+    attempt    INTEGER NOT NULL,
+    stream     TEXT NOT NULL,
+    start_byte INTEGER NOT NULL,
+    data       BLOB NOT NULL,
+    PRIMARY KEY (run_id, step, attempt, stream, start_byte)
+);
+
+-- What others ask of a run's owner. The rows go when the run ends.
+CREATE TABLE dag_requests (
+    seq     INTEGER PRIMARY KEY,
+    run_id  TEXT NOT NULL,
+    action  TEXT NOT NULL,
+    message TEXT NOT NULL
+);

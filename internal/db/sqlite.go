@@ -1,0 +1,136 @@
+package db
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/pressly/goose/v3"
+	"golang.org/x/sys/unix"
+	"modernc.org/sqlite"
+	sqlitelib "modernc.org/sqlite/lib"
+)
+
+// sqliteOptions make every commit durable, on macOS too. The busy timeout
+// matters only against other programs: our own writers queue on a file lock.
+const sqliteOptions = "?mode=rw&_pragma=busy_timeout(1000)&_pragma=synchronous(FULL)&_pragma=fullfsync(ON)"
+
+type sqliteFile struct {
+	path     string
+	lockFile *os.File // opened by the first write
+}
+
+func openSQLite(path string, create bool) (backend, *sql.DB, error) {
+	if create {
+		if err := createPrivately(path); err != nil {
+			return nil, nil, fmt.Errorf("cannot create the database: %w; choose another place with --db", err)
+		}
+	}
+	// Every process must find the same locks, whichever link it came by.
+	resolved, err := filepath.Abs(path)
+	if err == nil {
+		resolved, err = filepath.EvalSymlinks(resolved)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, fmt.Errorf("%w at %s", ErrNoDatabase, path)
+	} else if err != nil {
+		return nil, nil, fmt.Errorf("cannot open the database: %w", err)
+	}
+	// As durable as fsync, and SQLite's own choice in C. It is refused where there is none.
+	_, _ = sqlite.Fdatasync(true)
+	pool, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: resolved}).String()+sqliteOptions)
+	return &sqliteFile{path: resolved}, pool, err
+}
+
+// createPrivately makes an empty file, whose mode SQLite copies to its own.
+// It never opens one that exists, since closing that would drop SQLite's locks on it.
+func createPrivately(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func (f *sqliteFile) name() string { return f.path }
+func (f *sqliteFile) dir() string  { return f.path + ".d" }
+
+func (*sqliteFile) beginRead(c *conn) error  { return c.exec("BEGIN") }
+func (*sqliteFile) beginWrite(c *conn) error { return c.exec("BEGIN IMMEDIATE") }
+
+// lock blocks in the kernel, and so wakes the moment that the last writer is done.
+// SQLite's own waiting sleeps for up to 100 ms at a time.
+func (f *sqliteFile) lock() (err error) {
+	if f.lockFile == nil {
+		if err := os.MkdirAll(f.dir(), 0o700); err != nil {
+			return err
+		}
+		if f.lockFile, err = os.OpenFile(filepath.Join(f.dir(), "write.lock"), os.O_CREATE|os.O_RDWR, 0o600); err != nil {
+			return err
+		}
+	}
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		err = unix.Flock(int(f.lockFile.Fd()), unix.LOCK_EX)
+	}
+	return err
+}
+
+func (f *sqliteFile) unlock() { _ = unix.Flock(int(f.lockFile.Fd()), unix.LOCK_UN) }
+
+func (f *sqliteFile) hasVersions(tx *Tx) (bool, error) {
+	var all, ours int
+	err := tx.Query("SELECT count(*), count(*) FILTER (WHERE name = $1) FROM sqlite_schema", versionTable).Scan(&all, &ours)
+	if all > 0 && ours == 0 {
+		err = fmt.Errorf("%s holds another program's tables, and was left as it is; choose another file with --db", f.path)
+	}
+	return ours > 0, err
+}
+
+func (f *sqliteFile) migrate(ctx context.Context, pool *sql.DB) error {
+	if err := f.lock(); err != nil {
+		return err
+	}
+	defer f.unlock()
+	if _, err := pool.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
+		return err
+	}
+	return runMigrations(ctx, pool, goose.DialectSQLite3, "sqlite")
+}
+
+func (*sqliteFile) explain(err error) error {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	if !ok {
+		return err
+	}
+	switch failure.Code() & 0xff {
+	case sqlitelib.SQLITE_BUSY:
+		return ErrBusy
+	case sqlitelib.SQLITE_FULL:
+		return errors.New("the disk is full; free some space")
+	case sqlitelib.SQLITE_IOERR:
+		return fmt.Errorf("%w; check that the disk has room", err)
+	case sqlitelib.SQLITE_READONLY, sqlitelib.SQLITE_CANTOPEN:
+		return fmt.Errorf("%w; check that it is a file, and that you may write to it and to its folder", err)
+	case sqlitelib.SQLITE_NOTADB:
+		return errors.New("this is not a SQLite file; choose another with --db")
+	default:
+		return err
+	}
+}
+
+func (f *sqliteFile) close() error {
+	if f.lockFile == nil {
+		return nil
+	}
+	return f.lockFile.Close()
+}

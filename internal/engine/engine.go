@@ -1,0 +1,123 @@
+// Package engine owns runs. It is the loop between package run, which decides,
+// package store, which commits, and package executor, which acts.
+package engine
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"dag_engine/internal/executor"
+	"dag_engine/internal/run"
+	"dag_engine/internal/store"
+)
+
+// DefaultMaxSteps is the default of Options.MaxSteps.
+const DefaultMaxSteps = 256
+
+// Options are an engine's settings.
+type Options struct {
+	// MaxSteps caps the attempts in flight, over all runs. Zero means DefaultMaxSteps.
+	MaxSteps int
+	// Trouble is told why commits are failing, once for each cause. It must not block.
+	Trouble func(error)
+}
+
+// Refusal is a request that was turned down, with nothing changed.
+type Refusal struct {
+	// Code is a stable word for programs.
+	Code    string
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Code + ": " + r.Message }
+
+// Engine is one owner of runs. Its methods are safe for concurrent use; all
+// that they do to a run happens on the goroutine of its loop.
+type Engine struct {
+	id       string
+	store    *store.Store
+	executor *executor.Executor
+	options  Options
+
+	mu      sync.Mutex
+	mailbox []func()
+	wake    chan struct{}
+	stopped chan struct{}
+
+	loop
+}
+
+// New makes the calling process an owner of runs, until Close.
+func New(st *store.Store, options Options) (*Engine, error) {
+	if st.Dir() == "" {
+		return nil, fmt.Errorf("%s cannot hold the runs of this process; give --db a SQLite file", st.Location())
+	}
+	options.MaxSteps = cmp.Or(options.MaxSteps, DefaultMaxSteps)
+	if options.Trouble == nil {
+		options.Trouble = func(error) {}
+	}
+	e := &Engine{
+		id:      fmt.Sprintf("%d-%s", os.Getpid(), rand.Text()[:12]),
+		store:   st,
+		options: options,
+		wake:    make(chan struct{}, 1),
+		stopped: make(chan struct{}),
+		loop:    loop{runs: map[string]*owned{}},
+	}
+	var err error
+	if e.executor, err = executor.New(home(st, e.id), os.Environ()); err != nil {
+		return nil, err
+	}
+	go e.run()
+	return e, nil
+}
+
+// home is the folder whose lock proves that an owner lives.
+func home(st *store.Store, owner string) string { return filepath.Join(st.Dir(), "owners", owner) }
+
+// Cancel cancels a run that this engine owns. Force kills at once and drops the handlers.
+func (e *Engine) Cancel(id, message string, force bool) {
+	e.post(func() {
+		if o := e.runs[id]; o != nil {
+			e.cancel(o, run.Cancel{Message: message, Force: force})
+		}
+	})
+}
+
+var errClosed = errors.New("the engine was closed")
+
+// Close gives up the runs that have not ended, as a crash would, and returns when their processes are gone.
+func (e *Engine) Close() error {
+	e.post(func() {
+		e.closing = true
+		for _, o := range e.runs {
+			e.giveUp(o, errClosed)
+		}
+	})
+	<-e.stopped
+	return e.executor.Close()
+}
+
+// post has the loop call fn. It never blocks, so no step waits for a commit.
+func (e *Engine) post(fn func()) {
+	e.mu.Lock()
+	e.mailbox = append(e.mailbox, fn)
+	e.mu.Unlock()
+	select {
+	case e.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (e *Engine) takeMail() []func() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	mail := e.mailbox
+	e.mailbox = nil
+	return mail
+}

@@ -1,0 +1,216 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"dag_engine/internal/client"
+	"dag_engine/internal/executor"
+	"dag_engine/internal/run"
+	"dag_engine/internal/store"
+)
+
+// maxWarnings keeps a warning in each of 10,000 steps from swelling every commit.
+const maxWarnings = 20
+
+// owned is a run in the loop's care.
+type owned struct {
+	id    string
+	run   *run.Run
+	scope *executor.Scope
+
+	// change and launches wait for the next commit.
+	change   store.Change
+	launches []launch
+	// attempts can stop each attempt that holds a slot, launched or not.
+	attempts map[run.StepID]context.CancelFunc
+
+	hungry, unsaved bool
+	lastRequest     int64
+	forced          bool
+	stage           stage
+	// err is why the run was given up. Nothing is committed for it after that.
+	err  error
+	done chan error
+}
+
+type launch struct {
+	run.Launch
+	ctx context.Context
+}
+
+type stage int
+
+const (
+	active   stage = iota
+	cleaning       // what its steps left in the background is being ended
+	clean
+	released
+)
+
+// live counts the attempts that have been handed to the executor and have not ended.
+func (o *owned) live() int { return len(o.attempts) - len(o.launches) }
+
+// adopt hands the loop a run that the store already lists as ours.
+func (e *Engine) adopt(record *store.Record, r *run.Run) *Ticket {
+	o := &owned{
+		id:       record.ID,
+		run:      r,
+		change:   store.Change{Run: record.ID, Epoch: record.Epoch, Warnings: record.Warnings},
+		attempts: map[run.StepID]context.CancelFunc{},
+		done:     make(chan error, 1),
+	}
+	e.post(func() {
+		e.runs[o.id] = o
+		e.apply(o, run.Resume{})
+		info := executor.RunInfo{
+			ID: o.id, DAG: record.DAG, File: record.File, Dir: record.Dir, Params: record.Params,
+			Trigger: string(record.Trigger), Time: record.ScheduledFor, Warn: e.warner(o),
+		}
+		if info.Time.IsZero() {
+			info.Time = r.State().StartedAt
+		}
+		o.scope = e.executor.Open(info)
+		if e.closing {
+			e.giveUp(o, errClosed)
+		}
+	})
+	return &Ticket{ID: o.id, Seq: record.Seq, Done: o.done}
+}
+
+func (e *Engine) warner(o *owned) func(string) {
+	var seen sync.Map
+	return func(warning string) {
+		if _, again := seen.LoadOrStore(warning, true); again {
+			return
+		}
+		e.post(func() {
+			if warnings := o.change.Warnings; len(warnings) < maxWarnings && !slices.Contains(warnings, warning) {
+				e.changeOf(o).Warnings = append(warnings, warning)
+			}
+		})
+	}
+}
+
+// changeOf returns the change that the next commit will hold for the run.
+func (e *Engine) changeOf(o *owned) *store.Change {
+	if !o.unsaved {
+		o.unsaved = true
+		e.unsaved = append(e.unsaved, o)
+	}
+	return &o.change
+}
+
+// apply gives the run an event. Stops happen at once, since one that a crash
+// forgets does no harm; all else waits for the commit.
+func (e *Engine) apply(o *owned, event run.Event) {
+	if o.err != nil || o.run.State().Status.Ended() {
+		return
+	}
+	effects := o.run.Apply(event, e.now)
+	change := e.changeOf(o)
+	change.Steps = append(change.Steps, effects.Steps...)
+	change.Attempts = append(change.Attempts, effects.Attempts...)
+	for _, start := range effects.Start {
+		ctx, stop := context.WithCancel(context.Background())
+		o.attempts[start.Step.ID] = stop
+		o.launches = append(o.launches, launch{start, ctx})
+		e.inFlight++
+	}
+	for _, id := range effects.Stop {
+		o.attempts[id]()
+	}
+	if o.run.CanStart() && !o.hungry {
+		o.hungry = true
+		e.hungry = append(e.hungry, o)
+	}
+	e.nextDeadline = earliest(e.nextDeadline, o.run.Deadline())
+}
+
+func (e *Engine) cancel(o *owned, request run.Cancel) {
+	if request.Force {
+		o.forced = true
+		o.scope.Kill()
+	}
+	e.apply(o, request)
+}
+
+// committed acts on what is now on record.
+func (e *Engine) committed(o *owned) {
+	if o.err != nil {
+		return
+	}
+	o.unsaved = false
+	o.change.Steps, o.change.Attempts, o.change.Logs = nil, nil, nil
+	for _, l := range o.launches {
+		go e.execute(o, l)
+	}
+	o.launches = nil
+	e.wrapUp(o)
+}
+
+// execute runs on the attempt's own goroutine.
+func (e *Engine) execute(o *owned, l launch) {
+	log := func(stream client.Stream) *store.LogWriter {
+		id := store.LogID{Run: o.id, Step: l.Step.Number, Attempt: l.Step.Attempts, Stream: stream}
+		return e.store.NewLogWriter(id, func(chunk store.LogChunk) {
+			e.post(func() { e.changeOf(o).Logs = append(o.change.Logs, chunk) })
+		})
+	}
+	result := o.scope.Run(l.ctx, l.Launch, log(client.Stdout), log(client.Stderr))
+	e.post(func() {
+		e.freeSlot(o, l.Step.ID)
+		e.apply(o, run.AttemptEnded{ID: l.Step.ID, Result: result})
+		e.wrapUp(o)
+	})
+}
+
+func (e *Engine) freeSlot(o *owned, id run.StepID) {
+	o.attempts[id]()
+	delete(o.attempts, id)
+	e.inFlight--
+}
+
+// giveUp stops a run that can no longer be recorded. The store still shows it
+// as it last was, and whoever comes next settles it.
+func (e *Engine) giveUp(o *owned, why error) {
+	if o.err != nil {
+		return
+	}
+	o.err = why
+	for _, l := range o.launches {
+		e.freeSlot(o, l.Step.ID)
+	}
+	o.launches = nil
+	for _, stop := range o.attempts {
+		stop()
+	}
+	e.wrapUp(o)
+}
+
+// wrapUp lets go of a run once it is over, recorded and has no process left.
+func (e *Engine) wrapUp(o *owned) {
+	recorded := o.run.State().Status.Ended() && !o.unsaved
+	if len(o.attempts) > 0 || !recorded && o.err == nil {
+		return
+	}
+	switch o.stage {
+	case active:
+		o.stage = cleaning
+		go func() {
+			o.scope.Close()
+			e.post(func() {
+				o.stage = clean
+				e.wrapUp(o)
+			})
+		}()
+	case clean:
+		if e.runs[o.id] == o {
+			delete(e.runs, o.id)
+		}
+		o.stage = released
+		o.done <- o.err
+	case cleaning, released:
+	}
+}

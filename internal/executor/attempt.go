@@ -1,0 +1,194 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"dag_engine/internal/dag"
+	"dag_engine/internal/run"
+)
+
+// Log takes one stream of an attempt. What a step leaves in the background
+// may write to it after Sync, until the Scope is closed.
+type Log interface {
+	io.Writer
+	// Sync makes what was written safe to rely on, or says why it is not.
+	Sync() error
+}
+
+var errTimeout = errors.New("timed out")
+
+// attempt is one attempt on its way.
+type attempt struct {
+	scope  *Scope
+	launch *run.Launch
+	spec   *dag.Step
+	logs   [2]Log
+	masks  [2]masker
+	place  *place
+}
+
+// Run carries out an attempt that has been committed as started. Ending ctx stops it.
+func (s *Scope) Run(ctx context.Context, launch run.Launch, stdout, stderr Log) run.Result {
+	a := &attempt{scope: s, launch: &launch, spec: launch.Step.Spec, logs: [2]Log{stdout, stderr}}
+	a.masks[0].to, a.masks[1].to = stdout, stderr
+	if a.spec.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, a.spec.Timeout, errTimeout)
+		defer cancel()
+	}
+
+	result, err := a.run(ctx)
+	switch {
+	case err == nil:
+	case !errors.Is(err, ctx.Err()):
+		result.Outcome = run.Outcome{Status: run.Failed, Reason: run.ReasonStart, Message: err.Error()}
+		// People look for the cause of a failure in stderr.
+		fmt.Fprintf(&a.masks[1], "dag_engine: %v\n", err)
+	case errors.Is(context.Cause(ctx), errTimeout):
+		result.Outcome = run.Outcome{Status: run.Failed, Reason: run.ReasonTimeout, Message: fmt.Sprintf("timed out after %s", a.spec.Timeout)}
+	default:
+		result.Outcome = run.Outcome{Status: run.Cancelled}
+	}
+	if err := a.syncLogs(); err != nil && result.Status == run.Success {
+		result.Outcome = run.Outcome{Status: run.Failed, Reason: run.ReasonOutput, Message: "its log could not be kept: " + err.Error()}
+	}
+	result.Message = a.secrets().mask(result.Message)
+	return result
+}
+
+// run returns ctx.Err() if the attempt was stopped, and any other error if it could not start.
+func (a *attempt) run(ctx context.Context) (result run.Result, err error) {
+	if err := a.prepare(ctx); err != nil {
+		return result, err
+	}
+	if !a.launch.Step.Cleared {
+		if result.Message, err = a.unmetPrecondition(ctx); err != nil {
+			return result, err
+		} else if result.Message != "" {
+			result.Status, result.Reason = run.Skipped, run.ReasonPrecondition
+			return result, nil
+		}
+	}
+	result.Status, result.Cleared = run.Success, true
+	if a.spec.Command == "" && a.spec.Script == "" {
+		return result, nil // the DAG's own preconditions
+	}
+
+	j, script, err := a.job()
+	if script != "" {
+		defer os.Remove(script)
+	}
+	if err != nil {
+		return result, err
+	}
+	var stdout capture
+	ended, err := a.execute(ctx, j, &stdout)
+	if err != nil && !ended.stopped {
+		return result, err
+	}
+	result.ExitCode = new(ended.code())
+	if ended.code() != 0 {
+		result.Outcome = run.Outcome{Status: run.Failed, Reason: run.ReasonExit, Message: ended.String()}
+	}
+	if a.spec.Output != "" {
+		a.keepOutput(&result, stdout.take())
+	}
+	return result, err
+}
+
+func (a *attempt) prepare(ctx context.Context) error {
+	from, err := a.scope.loadSources(ctx)
+	if err != nil {
+		return err
+	}
+	a.masks[0].secrets, a.masks[1].secrets = from.secrets, from.secrets
+	// The handlers that report a failure still run when a missing secret is that failure.
+	closing := a.launch.Step.Handler && a.launch.RunStatus != run.Running
+	if from.missing != nil && !closing {
+		return from.missing
+	}
+	v, err := a.scope.runVariables(from, a.launch, a.scope.Warn)
+	if err = cmp.Or(err, v.addOutputs(a.launch.Outputs, from.secrets)); err != nil {
+		return err
+	}
+	dir, dirErr := a.scope.dagDir(v)
+	if err := v.define("env", a.spec.Env...); err != nil {
+		return err
+	}
+	own, err := v.expand(a.spec.Dir)
+	if err != nil {
+		return fmt.Errorf("dir: %w", err)
+	} else if dirErr != nil && !filepath.IsAbs(own) {
+		return dirErr
+	}
+	a.place, err = newPlace(resolve(dir, own), v)
+	return err
+}
+
+func (s *Scope) dagDir(v *variables) (string, error) {
+	dir, err := v.expand(s.DAG.Dir)
+	if err != nil {
+		return "", fmt.Errorf("working_dir: %w", err)
+	}
+	return resolve(s.Dir, dir), nil
+}
+
+func (a *attempt) secrets() secrets { return a.masks[0].secrets }
+
+func (a *attempt) shell() dag.Shell {
+	if len(a.spec.Shell.Words) > 0 {
+		return a.spec.Shell
+	}
+	return a.scope.DAG.Shell
+}
+
+// job also returns the file of a script, for the caller to remove.
+func (a *attempt) job() (j job, script string, err error) {
+	args := make([]string, len(a.spec.Args))
+	for i, arg := range a.spec.Args {
+		if args[i], err = a.place.variables.expand(arg); err != nil {
+			return j, "", fmt.Errorf("args[%d]: %w", i, err)
+		}
+	}
+	if a.spec.Script != "" {
+		return a.place.script(a.shell(), a.spec.Script, args, a.scope.executor.home.Name())
+	}
+	j, err = a.place.command(a.shell(), a.spec.Command, args)
+	return j, "", err
+}
+
+// execute runs a job into the attempt's logs, and into stdout if the step has an output.
+func (a *attempt) execute(ctx context.Context, j job, stdout *capture) (exit, error) {
+	j.stdout, j.stderr = &a.masks[0], &a.masks[1]
+	if stdout != nil && a.spec.Output != "" {
+		j.stdout = io.MultiWriter(stdout, j.stdout)
+	}
+	j.afterLate = func() { _ = a.syncLogs() }
+	ended, err := a.scope.run(ctx, j)
+	if ended.stopped {
+		err = ctx.Err()
+	}
+	return ended, err
+}
+
+func (a *attempt) syncLogs() (err error) {
+	for i, log := range a.logs {
+		a.masks[i].flush()
+		err = cmp.Or(err, log.Sync())
+	}
+	return err
+}
+
+func (a *attempt) keepOutput(result *run.Result, stdout string) {
+	if err := checkVariable(stdout); err == nil {
+		result.Output = new(a.secrets().refer(stdout))
+	} else if result.Status == run.Success {
+		result.Outcome = run.Outcome{Status: run.Failed, Reason: run.ReasonOutput, Message: fmt.Sprintf("output %s: %v", a.spec.Output, err)}
+	}
+}

@@ -1,0 +1,136 @@
+package executor
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"dag_engine/internal/dag"
+)
+
+// place is a directory and variables: where commands and scripts become processes.
+type place struct {
+	dir       string
+	variables *variables
+	env       []string
+}
+
+func newPlace(dir string, v *variables) (*place, error) {
+	switch info, err := os.Stat(dir); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("working directory %s: no such file or directory", dir)
+	case err != nil:
+		return nil, fmt.Errorf("working directory: %w", err)
+	case !info.IsDir():
+		return nil, fmt.Errorf("working directory %s: not a directory", dir)
+	}
+	v.set("PWD", value{text: dir}) // as a shell would
+	p := &place{dir: dir, variables: v, env: v.environ()}
+	delete(v.declared, "PWD")
+	return p, nil
+}
+
+// resolve reads path from the directory base.
+func resolve(base, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(base, path)
+}
+
+// command hands text to the shell unchanged. args reach it as parameters, never as text.
+func (p *place) command(sh dag.Shell, text string, args []string) (job, error) {
+	shell := newShell(sh)
+	argv := append(shell.words, shell.commandFlag)
+	switch {
+	case len(args) == 0:
+		argv = append(argv, text)
+	case shell.posix:
+		argv = append(argv, strings.TrimSpace(text)+` "$@"`, argv[0])
+	default:
+		argv = append(argv, strings.TrimSpace(text))
+	}
+	j, err := p.job(append(argv, args...))
+	if direct, ok := p.withoutShell(shell, text, args); ok {
+		// Should that not start, the shell does what it always does, or says why not.
+		j.programs = slices.Insert(j.programs, 0, direct)
+	}
+	return j, err
+}
+
+// withoutShell returns the program that the default shell would start for a
+// command of plain words. Other shells may have functions and start-up files.
+func (p *place) withoutShell(shell shell, text string, args []string) (program, bool) {
+	text = strings.Trim(text, " \t\n")
+	if !slices.Equal(shell.words, []string{defaultShell, "-e"}) || text == "" || strings.Trim(text, plainCharacters) != "" {
+		return program{}, false
+	}
+	words := strings.Fields(text)
+	if strings.Contains(words[0], "=") || belongsToShell(words[0]) {
+		return program{}, false
+	}
+	if _, function := p.variables.lookup("BASH_FUNC_" + words[0] + "%%"); function {
+		return program{}, false // /bin/sh may be bash
+	}
+	path, ok := p.lookPath(words[0], "")
+	return program{path, append(words, args...)}, ok
+}
+
+// script writes text to a private file, which the caller removes, and runs that.
+// The kernel is not asked to read the #! line, so the folder may be noexec.
+func (p *place) script(sh dag.Shell, text string, args []string, folder string) (j job, file string, err error) {
+	argv := interpreter(text)
+	if argv == nil {
+		argv = newShell(sh).words
+	}
+	language := languageOf(argv)
+	if !readsVariables(language) {
+		if text, err = p.variables.pasteInto(text); err != nil {
+			return j, "", err
+		}
+	}
+	pattern := "script-*"
+	if isPowerShell(language) {
+		pattern += ".ps1"
+	}
+	written, err := os.CreateTemp(folder, pattern)
+	if err != nil {
+		return j, "", fmt.Errorf("cannot write the script: %w", err)
+	}
+	_, err = written.WriteString(text)
+	if err = errors.Join(err, written.Close()); err != nil {
+		return j, written.Name(), fmt.Errorf("cannot write the script: %w", err)
+	}
+	j, err = p.job(slices.Concat(argv, []string{written.Name()}, args))
+	return j, written.Name(), err
+}
+
+func (p *place) job(argv []string) (job, error) {
+	path, ok := p.lookPath(argv[0], "/usr/local/bin:/usr/bin:/bin")
+	if !ok {
+		return job{}, fmt.Errorf("%s: command not found; give its full path, or add its folder to PATH", argv[0])
+	}
+	return job{programs: []program{{path, argv}}, dir: p.dir, env: p.env}, nil
+}
+
+// lookPath searches the step's own PATH or, if it has none, the fallback.
+func (p *place) lookPath(name, fallback string) (string, bool) {
+	if strings.Contains(name, "/") {
+		return name, true
+	}
+	folders, ok := p.variables.lookup("PATH")
+	if !ok {
+		folders = fallback
+	}
+	for _, folder := range filepath.SplitList(folders) {
+		path := filepath.Join(resolve(p.dir, folder), name)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			return path, true
+		}
+	}
+	return "", false
+}

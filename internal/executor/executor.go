@@ -1,0 +1,125 @@
+// Package executor runs one attempt as a process.
+//
+// Each process starts a session of its own, which is the unit that is stopped:
+// it holds all that the process starts, except what detaches with setsid. The
+// sessions are listed in a ledger, from which a watcher ends them if we die.
+package executor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// Executor starts the processes of one owner of runs.
+type Executor struct {
+	// home is a private folder. Its lock is the proof that the owner lives.
+	home     *os.File
+	ledger   *ledger
+	null     *os.File
+	environ  []string
+	inherits map[string]string
+
+	// watcher waits until the watcher has started, which New does not.
+	watcher func() (*watcher, error)
+}
+
+// New makes the folder home, and holds its lock until Close or the death of the process.
+// Steps inherit environ.
+func New(home string, environ []string) (_ *Executor, err error) {
+	e := &Executor{inherits: make(map[string]string, len(environ))}
+	for _, entry := range environ {
+		if name, value, ok := strings.Cut(entry, "="); ok && !withheld(name, value) {
+			e.environ = append(e.environ, entry)
+			e.inherits[name] = value
+		}
+	}
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("cannot keep track of processes: %w", err)
+			_ = e.release(home)
+		}
+	}()
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return nil, err
+	}
+	if e.home, err = openLocked(home, syscall.LOCK_EX); err != nil {
+		return nil, err
+	}
+	if e.ledger, err = newLedger(home); err != nil {
+		return nil, err
+	}
+	if e.null, err = os.Open(os.DevNull); err != nil {
+		return nil, err
+	}
+	e.watcher = sync.OnceValues(func() (*watcher, error) { return startWatcher(home, e.null) })
+	go func() { _, _ = e.watcher() }()
+	return e, nil
+}
+
+// withheld reports whether a variable of the engine is none of a step's business.
+func withheld(name, value string) bool {
+	switch name {
+	case "DAG_ENGINE_TOKEN", markerVariable, "DAG_RUN_STATUS", "DAG_FAILED_STEPS":
+		return true
+	case "DAG_ENGINE_DB":
+		return strings.Contains(value, "://") // a URL may hold a password
+	default:
+		return false
+	}
+}
+
+// Close must follow the Close of every Scope.
+func (e *Executor) Close() error {
+	if w, err := e.watcher(); err == nil {
+		w.dismiss()
+		defer w.wait()
+	}
+	return e.release(e.home.Name())
+}
+
+func (e *Executor) release(home string) error {
+	if e.ledger != nil {
+		e.ledger.close()
+	}
+	err := os.RemoveAll(home)
+	for _, file := range []*os.File{e.null, e.home} {
+		if file != nil {
+			err = errors.Join(err, file.Close())
+		}
+	}
+	return err
+}
+
+// Alive reports whether the process that made an Executor at home still lives.
+// One that is stopped or slow does.
+func Alive(home string) (bool, error) {
+	// Shared, so that two who ask at once do not take each other for the owner.
+	folder, err := openLocked(home, syscall.LOCK_SH)
+	switch {
+	case err == nil:
+		return false, folder.Close()
+	case errors.Is(err, syscall.EWOULDBLOCK):
+		return true, nil
+	case errors.Is(err, os.ErrNotExist):
+		return false, nil
+	default:
+		return false, err
+	}
+}
+
+// openLocked opens a file or folder with a lock, or fails with EWOULDBLOCK.
+func openLocked(path string, how int) (*os.File, error) {
+	file, err := os.Open(filepath.Clean(path))
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}

@@ -1,0 +1,60 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+
+	"dag_engine/internal/dag"
+)
+
+// unmetPrecondition describes the first precondition that does not hold, if there is one.
+func (a *attempt) unmetPrecondition(ctx context.Context) (string, error) {
+	for _, condition := range a.spec.Preconditions {
+		check := a.checkValue
+		if condition.Command != "" {
+			check = a.checkCommand
+		}
+		if unmet, err := check(ctx, condition); err != nil {
+			return "", fmt.Errorf("precondition: %w", err)
+		} else if unmet != "" {
+			return "precondition not met: " + unmet, nil
+		}
+	}
+	return "", nil
+}
+
+func (a *attempt) checkCommand(ctx context.Context, condition dag.Precondition) (unmet string, err error) {
+	j, err := a.place.command(a.shell(), condition.Command, nil)
+	if err != nil {
+		return "", err
+	}
+	ended, err := a.execute(ctx, j, nil)
+	if err != nil || ended.code() == 0 {
+		return "", err
+	}
+	return fmt.Sprintf("%s (%s)", a.quote(condition.Command), ended), nil
+}
+
+func (a *attempt) checkValue(_ context.Context, condition dag.Precondition) (unmet string, err error) {
+	got, err := a.place.variables.expand(condition.Value)
+	if err != nil {
+		return "", err
+	}
+	if condition.Matches != "" {
+		if ok, err := regexp.MatchString(condition.Matches, got); ok || err != nil {
+			return "", err
+		}
+		return fmt.Sprintf("%s does not match %s", a.quote(got), condition.Matches), nil
+	}
+	want, err := a.place.variables.expand(condition.Equals)
+	if got == want || err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%s is not %s", a.quote(got), a.quote(want)), nil
+}
+
+// quote masks first, since a secret that was cut or escaped would no longer be found.
+func (a *attempt) quote(text string) string {
+	return fmt.Sprintf("%.200q", a.secrets().mask(text))
+}

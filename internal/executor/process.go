@@ -1,0 +1,166 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// linger is how long a step whose process has exited waits for what that left
+// behind: long enough for a tee to finish writing and a daemon to call setsid.
+const linger = 200 * time.Millisecond
+
+// program is one way to start a process.
+type program struct {
+	path string
+	argv []string
+}
+
+// job is a process to run.
+type job struct {
+	// programs are tried in turn until one starts. A failed exec has run nothing.
+	programs       []program
+	dir            string
+	env            []string
+	stdout, stderr io.Writer
+	// afterLate is called if the writers were still in use when run returned, once they no longer are.
+	afterLate func()
+}
+
+// exit is how a process ended.
+type exit struct {
+	status syscall.WaitStatus
+	// stopped is true if we ended it.
+	stopped bool
+}
+
+// code follows the shell in giving 128 plus the number of a fatal signal.
+func (e exit) code() int {
+	if e.status.Signaled() {
+		return 128 + int(e.status.Signal())
+	}
+	return e.status.ExitStatus()
+}
+
+func (e exit) String() string {
+	if e.status.Signaled() {
+		return fmt.Sprintf("killed by %s (exit code %d)", unix.SignalName(e.status.Signal()), e.code())
+	}
+	return fmt.Sprintf("exit code %d", e.code())
+}
+
+// run starts a process and copies its output until it exits. If ctx ends
+// first, it returns only when the whole session is gone.
+func (s *Scope) run(ctx context.Context, j job) (exit, error) {
+	if err := ctx.Err(); err != nil {
+		return exit{}, err
+	}
+	ledger := s.executor.ledger
+	started, err := ledger.reserve(s)
+	defer ledger.ended(started)
+	if err != nil {
+		return exit{}, fmt.Errorf("cannot record the process: %w", err)
+	}
+	pid, output, err := s.executor.spawn(j, marker(ledger.owner, started.serial))
+	if err != nil {
+		return exit{}, err
+	}
+	ledger.identify(started, pid)
+
+	terminated := make(chan struct{})
+	target := []session{*started}
+	unwatch := context.AfterFunc(ctx, func() {
+		defer close(terminated)
+		terminate(target, stopGrace, s.killed)
+	})
+	status, err := awaitExit(pid, output)
+	ended := exit{status: status, stopped: !unwatch()}
+	if ended.stopped {
+		output.copyUntil(func() bool { return isClosed(terminated) })
+		<-terminated
+	}
+
+	deadline := time.Now().Add(linger)
+	output.copyUntil(func() bool { return time.Now().After(deadline) })
+	if output.isOpen() {
+		s.copyLate(output, j.afterLate)
+	} else if !ended.stopped {
+		await(func() bool { return syscall.Kill(-pid, 0) != nil }, time.Until(deadline), nil)
+	}
+	return ended, err
+}
+
+func (e *Executor) spawn(j job, marker string) (pid int, output *pipes, err error) {
+	if _, err := e.watcher(); err != nil {
+		return 0, nil, fmt.Errorf("cannot start the process that cleans up after a crash: %w", err)
+	}
+	output, inlets, err := openPipes(j.stdout, j.stderr)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer syscall.Close(inlets[0])
+	defer syscall.Close(inlets[1])
+	attributes := &syscall.ProcAttr{
+		Dir:   j.dir,
+		Env:   append(j.env, marker),
+		Files: []uintptr{e.null.Fd(), uintptr(inlets[0]), uintptr(inlets[1])},
+		// With no terminal, a prompt for a password fails instead of hanging, as under cron.
+		Sys: &syscall.SysProcAttr{Setsid: true},
+	}
+	for _, p := range j.programs {
+		if pid, err = syscall.ForkExec(p.path, p.argv, attributes); err == nil {
+			return pid, output, nil
+		}
+		err = fmt.Errorf("cannot start %s: %w", p.path, err)
+	}
+	output.close()
+	if errors.Is(err, syscall.E2BIG) {
+		err = fmt.Errorf("%w; a command or a variable may hold 128 KiB and all together about 2 MiB, so use a script or pass a file", err)
+	}
+	return 0, nil, err
+}
+
+// awaitExit copies output until the process exits. Nearly always its pipes
+// close at that moment; if something else holds them, asking finds it out.
+func awaitExit(pid int, output *pipes) (status syscall.WaitStatus, err error) {
+	var exited *syscall.WaitStatus
+	output.copyUntil(func() bool {
+		exited, err = waitFor(pid, syscall.WNOHANG)
+		return exited != nil || err != nil
+	})
+	if exited == nil && err == nil {
+		exited, err = waitFor(pid, 0)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("cannot learn how the process ended: %w", err)
+	}
+	return *exited, nil
+}
+
+// waitFor reaps a child. With WNOHANG it returns nil for one that lives.
+func waitFor(pid, options int) (*syscall.WaitStatus, error) {
+	for {
+		var status syscall.WaitStatus
+		switch reaped, err := syscall.Wait4(pid, &status, options, nil); {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil || reaped == 0:
+			return nil, err
+		default:
+			return &status, nil
+		}
+	}
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,83 @@
+package executor
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"dag_engine/internal/dag"
+)
+
+// RunInfo is what stays the same for all attempts of a run.
+type RunInfo struct {
+	ID  string
+	DAG *dag.DAG
+	// File is the DAG's file, and Dir the directory in which the run was started.
+	File, Dir string
+	Params    map[string]string
+	Trigger   string
+	// Time is the run's slot, or else when it started.
+	Time time.Time
+	// Warn is told of what deserves a warning on the run. It must not block.
+	Warn func(string)
+}
+
+// Scope is one run's part of an Executor: its secrets, and what its steps left running.
+type Scope struct {
+	RunInfo
+	executor *Executor
+	date     string
+
+	loading singleflight.Group
+	sources atomic.Pointer[sources]
+
+	// ctx ends when the scope closes.
+	ctx    context.Context
+	cancel context.CancelFunc
+	// background counts the secrets being read; late, the pipes that outlived their attempts.
+	background sync.WaitGroup
+	late       sync.WaitGroup
+	closed     atomic.Bool
+
+	killed chan struct{}
+	kill   func()
+}
+
+// Open begins a run's scope. It reads and starts nothing.
+func (e *Executor) Open(info RunInfo) *Scope {
+	s := &Scope{RunInfo: info, executor: e, killed: make(chan struct{})}
+	s.date = info.Time.In(info.DAG.Location()).Format(time.DateOnly)
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.kill = sync.OnceFunc(func() { close(s.killed) })
+	if len(info.DAG.Dotenv)+len(info.DAG.Secrets) == 0 {
+		s.sources.Store(&sources{})
+	}
+	return s
+}
+
+// Kill takes the grace away from everything that is stopped in this scope, now or later.
+func (s *Scope) Kill() { s.kill() }
+
+// Close ends what the run's steps left in the background. No attempt may be in flight.
+func (s *Scope) Close() {
+	s.cancel()
+	s.background.Wait()
+	terminate(s.executor.ledger.sweep(s), stopGrace, s.killed)
+	s.closed.Store(true)
+	s.late.Wait()
+}
+
+// copyLate goes on logging what a step left in the background. Closing its
+// pipes instead would kill it with its next line.
+func (s *Scope) copyLate(output *pipes, after func()) {
+	s.late.Go(func() {
+		output.copyUntil(s.closed.Load)
+		output.close()
+		if after != nil {
+			after()
+		}
+	})
+}

@@ -1,0 +1,142 @@
+package executor
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"dag_engine/internal/dag"
+)
+
+const masked = "***"
+
+// secrets are a run's secrets with their values.
+type secrets []dag.Var
+
+// span is where a secret stands in some text.
+type span struct{ start, end, secret int }
+
+// find returns every place that holds a secret, overlapping ones too, by start and longest first.
+func (s secrets) find(text []byte) (spans []span) {
+	for i, secret := range s {
+		wanted := []byte(secret.Value)
+		for from := 0; len(wanted) > 0; from++ {
+			at := bytes.Index(text[from:], wanted)
+			if at < 0 {
+				break
+			}
+			from += at
+			spans = append(spans, span{from, from + len(wanted), i})
+		}
+	}
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	return spans
+}
+
+func (s secrets) mask(text string) string {
+	var result strings.Builder
+	m := masker{secrets: s, to: &result}
+	_, _ = m.Write([]byte(text))
+	m.flush()
+	return result.String()
+}
+
+// refer puts references in place of the secrets in an output, so that it can
+// be stored. They are marked with NUL, which no output holds.
+func (s secrets) refer(output string) string {
+	var result strings.Builder
+	done := 0
+	for _, found := range s.find([]byte(output)) {
+		if found.start >= done {
+			result.WriteString(output[done:found.start] + "\x00" + s[found.secret].Name + "\x00")
+			done = found.end
+		}
+	}
+	return result.String() + output[done:]
+}
+
+// refill reverses refer, with the values that the secrets have now.
+func (s secrets) refill(stored string) (string, error) {
+	parts := strings.Split(stored, "\x00")
+	for i := 1; i < len(parts); i += 2 {
+		at := slices.IndexFunc(s, func(secret dag.Var) bool { return secret.Name == parts[i] })
+		if at < 0 {
+			return "", fmt.Errorf("it holds the secret %s, which is not available now", parts[i])
+		}
+		parts[i] = s[at].Value
+	}
+	return strings.Join(parts, ""), nil
+}
+
+// masker hides secrets in a stream, however its writes divide them. It holds
+// back only an ending that could be the beginning of one.
+type masker struct {
+	secrets secrets
+	to      io.Writer
+
+	mu   sync.Mutex
+	held []byte
+	// covered counts the leading bytes of held that the last mask already stands for.
+	covered int
+}
+
+func (m *masker) Write(p []byte) (int, error) {
+	if len(m.secrets) == 0 {
+		return m.to.Write(p)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	text := p
+	if len(m.held) > 0 {
+		text = append(m.held, p...)
+	}
+	return len(p), m.emit(text, len(text)-m.secrets.longestBeginning(text))
+}
+
+// flush lets go of what is held, at the end of the stream.
+func (m *masker) flush() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	_ = m.emit(m.held, len(m.held)) // the log keeps its own failure
+}
+
+// emit writes text up to end, masked, and holds the rest.
+func (m *masker) emit(text []byte, end int) (err error) {
+	var out []byte
+	done := m.covered
+	for _, found := range m.secrets.find(text) {
+		if found.start >= end {
+			break
+		}
+		if found.start >= done {
+			out = append(append(out, text[done:found.start]...), masked...)
+		}
+		done = max(done, found.end)
+	}
+	if plain := text[min(done, end):end]; out == nil {
+		out = plain
+	} else {
+		out = append(out, plain...)
+	}
+	if len(out) > 0 {
+		_, err = m.to.Write(out)
+	}
+	m.held, m.covered = bytes.Clone(text[end:]), max(0, done-end)
+	return err
+}
+
+// longestBeginning is the length of the longest ending of text with which a secret begins, short of all of it.
+func (s secrets) longestBeginning(text []byte) (longest int) {
+	for _, secret := range s {
+		for n := min(len(secret.Value)-1, len(text)); n > longest; n-- {
+			if string(text[len(text)-n:]) == secret.Value[:n] {
+				longest = n
+			}
+		}
+	}
+	return longest
+}

@@ -1,0 +1,157 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"dag_engine/internal/dag"
+)
+
+// secretTimeout bounds a secret's command, which no step's timeout owns.
+const secretTimeout = 2 * time.Minute
+
+// sources is what a run reads from outside its definition: dotenv files and secrets.
+// They are read when the first attempt needs them, and again only after a failure.
+type sources struct {
+	dotenv  []dag.Var
+	secrets secrets
+	// missing is why some secrets could not be read.
+	missing error
+}
+
+// loadSources shares one reading among the attempts that ask at once.
+func (s *Scope) loadSources(ctx context.Context) (*sources, error) {
+	if loaded := s.sources.Load(); loaded != nil {
+		return loaded, nil
+	}
+	result := s.loading.DoChan("", func() (any, error) {
+		if loaded := s.sources.Load(); loaded != nil {
+			return loaded, nil
+		}
+		loaded, err := s.readSources()
+		if err == nil && loaded.missing == nil {
+			s.sources.Store(loaded)
+		}
+		return loaded, err
+	})
+	select {
+	case r := <-result:
+		return r.Val.(*sources), r.Err
+	case <-ctx.Done():
+		s.background.Go(func() { <-result })
+		return nil, ctx.Err()
+	}
+}
+
+func (s *Scope) readSources() (*sources, error) {
+	loaded := &sources{}
+	for _, path := range s.DAG.Dotenv {
+		// A path may use params and env, as far as those can be worked out by now.
+		v, _ := s.runVariables(loaded, nil, func(string) {})
+		path, err := s.besideDAG(path, v)
+		if err != nil {
+			return nil, fmt.Errorf("dotenv: %w", err)
+		}
+		v = s.newVariables(loaded, nil, s.Warn)
+		read, err := readDotenv(path, v)
+		if err != nil {
+			return nil, err
+		}
+		loaded.dotenv = append(loaded.dotenv, read...)
+	}
+	for _, secret := range s.DAG.Secrets {
+		// An error here may be for want of this very secret. One that lasts fails the step later.
+		v, _ := s.runVariables(loaded, nil, func(string) {})
+		value, err := s.readSecret(secret, v)
+		if err == nil {
+			err = checkVariable(value)
+		}
+		if err != nil {
+			loaded.missing = cmp.Or(loaded.missing, fmt.Errorf("secret %s: %w", secret.Name, err))
+			continue
+		}
+		loaded.secrets = append(loaded.secrets, dag.Var{Name: secret.Name, Value: value})
+	}
+	return loaded, nil
+}
+
+func (s *Scope) besideDAG(path string, v *variables) (string, error) {
+	path, err := v.expand(path)
+	return resolve(filepath.Dir(s.File), path), err
+}
+
+func (s *Scope) readSecret(secret dag.Secret, v *variables) (string, error) {
+	switch {
+	case secret.Env != "":
+		value, ok := v.lookup(secret.Env)
+		if !ok {
+			return "", fmt.Errorf("%s is not set; export it, or put it in a dotenv file", secret.Env)
+		}
+		return value, nil
+	case secret.File != "":
+		path, err := s.besideDAG(secret.File, v)
+		if err != nil {
+			return "", err
+		}
+		value, err := readText(path, dag.MaxValueSize+1)
+		return trimSecret(value), err
+	default:
+		return s.runSecretCommand(secret.Command, v)
+	}
+}
+
+func (s *Scope) runSecretCommand(command string, v *variables) (string, error) {
+	dir, err := s.dagDir(v)
+	if err != nil {
+		return "", err
+	}
+	place, err := newPlace(dir, v)
+	if err != nil {
+		return "", err
+	}
+	var stdout, stderr capture
+	j, err := place.command(s.DAG.Shell, command, nil)
+	if err != nil {
+		return "", err
+	}
+	j.stdout, j.stderr = &stdout, &stderr
+	ctx, cancel := context.WithTimeout(s.ctx, secretTimeout)
+	defer cancel()
+	ended, err := s.run(ctx, j)
+	value := trimSecret(stdout.take())
+	switch {
+	case err != nil:
+		return "", err
+	case ended.stopped:
+		return "", fmt.Errorf("its command gave no answer within %s", secretTimeout)
+	case ended.code() != 0:
+		lines := strings.Split(strings.TrimSpace(stderr.take()), "\n")
+		complaint := secrets{{Value: value}}.mask(lines[len(lines)-1])
+		return "", errors.New(strings.TrimSuffix(fmt.Sprintf("its command failed with %s: %.200s", ended, complaint), ": "))
+	}
+	return value, nil
+}
+
+// trimSecret drops the line ending that editors and echo add.
+func trimSecret(value string) string { return strings.TrimRight(value, "\r\n") }
+
+// readText reads up to limit bytes of a file, less any byte-order mark.
+func readText(path string, limit int64) (string, error) {
+	file, err := os.Open(filepath.Clean(path))
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit))
+	return string(text), err
+}

@@ -1,0 +1,102 @@
+package executor
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// members returns, by session id, the process groups that have a live process.
+// There can be several: timeout(1) and shells with job control make their own.
+func members(sessions []session) (map[int][]int, error) {
+	if len(sessions) == 0 {
+		return nil, nil
+	}
+	reaped := make(map[int]bool, len(sessions))
+	for _, s := range sessions {
+		if s.id > 0 {
+			reaped[s.id] = s.reaped
+		}
+	}
+	groups := map[int][]int{}
+	var reused []int
+	err := eachProcess(func(pid, sid int) {
+		leaderGone, ours := reaped[sid]
+		if !ours {
+			return
+		}
+		if leaderGone && pid == sid {
+			reused = append(reused, sid)
+		} else if group, err := unix.Getpgid(pid); err == nil && !slices.Contains(groups[sid], group) && !isZombie(pid) {
+			groups[sid] = append(groups[sid], group)
+		}
+	})
+	for _, sid := range reused {
+		delete(groups, sid)
+	}
+	return groups, err
+}
+
+// markedSessions returns, for each of the markers, the sessions in which a process has it in its environment.
+func markedSessions(markers map[string]bool) map[string][]int {
+	sessions := map[string][]int{}
+	_ = eachProcess(func(pid, sid int) {
+		environ, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+		for entry := range bytes.SplitSeq(environ, []byte{0}) {
+			if markers[string(entry)] {
+				sessions[string(entry)] = append(sessions[string(entry)], sid)
+			}
+		}
+	})
+	return sessions
+}
+
+func eachProcess(fn func(pid, sid int)) error {
+	proc, err := os.Open("/proc")
+	if err != nil {
+		return err
+	}
+	defer proc.Close()
+	names, err := proc.Readdirnames(0)
+	for _, name := range names {
+		if name[0] < '1' || name[0] > '9' {
+			continue
+		}
+		pid, _ := strconv.Atoi(name)
+		if sid, err := unix.Getsid(pid); err == nil {
+			fn(pid, sid)
+		}
+	}
+	return err
+}
+
+// isZombie matters where init is slow to reap, or never does, as in many containers.
+func isZombie(pid int) bool {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if err != nil {
+		return os.IsNotExist(err)
+	}
+	// The fields after the name begin with the state; the 18th counts threads,
+	// which can outlive a process's first.
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	return len(fields) > 17 && fields[0][0] == 'Z' && string(fields[17]) == "1"
+}
+
+// openSelf returns our program, and its path in a child that has it as
+// descriptor 4. That works even after an upgrade or "go run" has deleted the file.
+func openSelf() (*os.File, string, error) {
+	self, err := os.Open("/proc/self/exe")
+	return self, "/proc/self/fd/4", err
+}
+
+func newPipe() (ends [2]int, err error) {
+	err = unix.Pipe2(ends[:], unix.O_CLOEXEC)
+	return ends, err
+}
+
+// widenPipe lets a talkative process and its reader each work for longer at a time.
+func widenPipe(fd int) { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, bufferSize) }

@@ -1,0 +1,186 @@
+package executor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"dag_engine/internal/dag"
+	"dag_engine/internal/run"
+)
+
+// value is a variable's text, and where that came from.
+type value struct {
+	text string
+	// foreign text came from a caller or a step; secret text holds a secret.
+	foreign, secret bool
+}
+
+// variables is the one place where an attempt's variables are put together:
+// what the DAG declares, in layers, over what the engine inherited.
+type variables struct {
+	executor *Executor
+	declared map[string]value
+	warn     func(string)
+}
+
+// newVariables holds the variables that are always set, and the dotenv files.
+// launch is nil for what is read once for the whole run.
+func (s *Scope) newVariables(from *sources, launch *run.Launch, warn func(string)) *variables {
+	v := &variables{executor: s.executor, declared: make(map[string]value, 16), warn: warn}
+	for _, entry := range from.dotenv {
+		v.set(entry.Name, value{text: entry.Value})
+	}
+	always := func(name, text string) { v.set(name, value{text: text}) }
+	always("DAG_NAME", s.DAG.Name)
+	always("DAG_RUN_ID", s.ID)
+	always("DAG_TRIGGER", s.Trigger)
+	always("DAG_SCHEDULED_FOR", s.Time.UTC().Format(time.RFC3339))
+	always("DAG_DATE", s.date)
+	if launch != nil {
+		always("DAG_STEP_NAME", launch.Step.Name)
+		always("DAG_ATTEMPT", strconv.Itoa(launch.Step.Attempts))
+	}
+	if launch != nil && launch.Step.Handler {
+		always("DAG_RUN_STATUS", string(launch.RunStatus))
+		always("DAG_FAILED_STEPS", joinWithin(launch.FailedSteps, dag.MaxValueSize))
+	}
+	return v
+}
+
+// runVariables adds params, secrets and the DAG's env, which share no name.
+// After an error it still holds all that could be worked out.
+func (s *Scope) runVariables(from *sources, launch *run.Launch, warn func(string)) (v *variables, err error) {
+	v = s.newVariables(from, launch, warn)
+	for _, param := range s.DAG.Params {
+		if given := s.Params[param.Name]; given != param.Default {
+			v.set(param.Name, value{text: given, foreign: true})
+		} else {
+			err = cmp.Or(err, v.defineDefault(param))
+		}
+	}
+	for _, secret := range from.secrets {
+		v.set(secret.Name, value{text: secret.Value, secret: true})
+	}
+	return v, cmp.Or(err, v.define("env", s.DAG.Env...))
+}
+
+func (v *variables) defineDefault(param dag.Param) error {
+	if err := v.define("params", dag.Var{Name: param.Name, Value: param.Default}); err != nil {
+		return err
+	}
+	if expanded := v.declared[param.Name].text; expanded != param.Default {
+		return param.Check(expanded)
+	}
+	return nil
+}
+
+func (v *variables) addOutputs(outputs run.Outputs, known secrets) error {
+	for name, output := range outputs {
+		text, err := known.refill(output.Value)
+		if err != nil {
+			return fmt.Errorf("output %s: %w", name, err)
+		}
+		v.set(name, value{text: text, foreign: true, secret: text != output.Value})
+	}
+	return nil
+}
+
+func (v *variables) set(name string, to value) { v.declared[name] = to }
+
+func (v *variables) lookup(name string) (string, bool) {
+	if declared, ok := v.declared[name]; ok {
+		return declared.text, true
+	}
+	text, ok := v.executor.inherits[name]
+	return text, ok
+}
+
+// define expands and sets variables in order. Each takes on the origins of those that it uses.
+func (v *variables) define(section string, entries ...dag.Var) (first error) {
+	for _, entry := range entries {
+		var result value
+		text, unset, err := dag.ExpandLenient(entry.Value, func(name string) (string, bool) {
+			used := v.declared[name]
+			result.foreign, result.secret = result.foreign || used.foreign, result.secret || used.secret
+			return v.lookup(name)
+		})
+		if err = cmp.Or(err, checkVariable(text)); err != nil {
+			first = cmp.Or(first, fmt.Errorf("%s %s: %w", section, entry.Name, err))
+			continue
+		}
+		for _, name := range unset {
+			v.warn(fmt.Sprintf("%s %s uses %s, which is not set", section, entry.Name, name))
+		}
+		result.text = text
+		v.set(entry.Name, result)
+	}
+	return first
+}
+
+func (v *variables) expand(text string) (string, error) { return dag.Expand(text, v.lookup) }
+
+// environ has room for the marker, which is added last.
+func (v *variables) environ() []string {
+	env := make([]string, 0, len(v.executor.environ)+len(v.declared)+2)
+	for _, entry := range v.executor.environ {
+		name, _, _ := strings.Cut(entry, "=")
+		if _, replaced := v.declared[name]; !replaced {
+			env = append(env, entry)
+		}
+	}
+	for name, declared := range v.declared {
+		env = append(env, name+"="+declared.text)
+	}
+	return env
+}
+
+// pasteInto fills the declared names into a script whose language has no $NAME.
+// It refuses a value that could be read as code, or that must stay off the disk.
+func (v *variables) pasteInto(script string) (string, error) {
+	var refused error
+	script = dag.ReplaceNames(script, func(name string) (string, bool) {
+		declared, ok := v.declared[name]
+		switch {
+		case declared.secret:
+			refused = cmp.Or(refused, refusal(name, "holds a secret"))
+		case declared.foreign && strings.ContainsFunc(declared.text, unsafeInScript):
+			refused = cmp.Or(refused, refusal(name, "came from a caller or a step and has characters that could be read as code"))
+		}
+		return declared.text, ok
+	})
+	return script, refused
+}
+
+func refusal(name, why string) error {
+	return fmt.Errorf(`$%s is not pasted into the script, because it %s; read the environment variable instead, as in os.environ["%[1]s"]`, name, why)
+}
+
+func unsafeInScript(r rune) bool {
+	return !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) && !strings.ContainsRune(" _.,:/@+=%-", r)
+}
+
+func checkVariable(text string) error {
+	switch {
+	case len(text) > dag.MaxValueSize:
+		return errors.New("the value is over the limit of 120 KiB for a variable; pass a file instead")
+	case strings.Contains(text, "\x00"):
+		return errors.New("the value has a NUL byte, which no variable can hold; pass a file instead")
+	default:
+		return nil
+	}
+}
+
+// joinWithin joins with commas as many names as fit.
+func joinWithin(names []string, limit int) string {
+	for i, name := range names {
+		if limit -= len(name) + 1; limit < 0 {
+			return strings.Join(names[:i], ",")
+		}
+	}
+	return strings.Join(names, ",")
+}

@@ -1,0 +1,94 @@
+package run
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"dag_engine/internal/dag"
+)
+
+var never time.Time
+
+func (r *Run) start(id StepID) {
+	n := r.change(id)
+	n.Result = Result{Outcome: Outcome{Status: Running}, Cleared: n.Cleared}
+	n.Attempts++
+	n.StartedAt, n.FinishedAt, n.RetryAt = r.now, never, never
+	r.running[id] = Outcome{}
+
+	launch := Launch{Step: n.Step, Outputs: n.visibleOutputs()}
+	if n.Handler {
+		launch.Outputs = r.outputs.clone()
+		launch.RunStatus = r.standing().Status
+		for i := range r.steps() {
+			if r.nodes[i].Status == Failed {
+				launch.FailedSteps = append(launch.FailedSteps, r.nodes[i].Name)
+			}
+		}
+	}
+	r.effects.Start = append(r.effects.Start, launch)
+}
+
+// endAttempt records a result and, if allowed, applies the retry policy.
+func (r *Run) endAttempt(id StepID, result Result, mayRetry bool) {
+	n := r.change(id)
+	if result.Status == Skipped && n.Retries > 0 {
+		// The earlier failure may be what changed the answer. A skip would hide it.
+		result.Status = Failed
+		mayRetry = false
+	}
+	result.Cleared = result.Cleared || n.Cleared
+	n.Result, n.FinishedAt = result, r.now
+	r.effects.Attempts = append(r.effects.Attempts, n.Step)
+
+	if policy := n.Spec.Retry; mayRetry && n.Retries < policy.Limit && worthRepeating(policy, result) {
+		n.Status, n.Output = Retrying, nil
+		n.RetryAt = r.now.Add(delay(policy, n.Retries))
+		n.Retries++
+	} else if n.fatal() && !n.Handler && r.dag.FailFast && r.state.Verdict == "" {
+		r.decide(n.blame())
+		r.halt(r.notRun())
+	}
+}
+
+func worthRepeating(policy dag.RetryPolicy, result Result) bool {
+	if result.Reason == ReasonExit && len(policy.ExitCodes) > 0 {
+		return result.ExitCode != nil && slices.Contains(policy.ExitCodes, *result.ExitCode)
+	}
+	return result.Status == Failed
+}
+
+// longestDelay keeps an unbounded backoff from overflowing.
+const longestDelay = 365 * 24 * time.Hour
+
+// delay is the wait before a retry that follows the given number of earlier ones.
+func delay(policy dag.RetryPolicy, retries int) time.Duration {
+	wait := float64(policy.Interval)
+	if wait > 0 && policy.Backoff > 0 {
+		wait *= math.Pow(policy.Backoff, float64(retries))
+	}
+	if policy.MaxInterval > 0 {
+		wait = min(wait, float64(policy.MaxInterval))
+	}
+	return time.Duration(min(wait, float64(longestDelay)))
+}
+
+// retryQueue is a heap of the steps that wait out a delay, soonest first.
+type retryQueue []retry
+
+type retry struct {
+	at time.Time
+	id StepID
+}
+
+func (q retryQueue) Len() int           { return len(q) }
+func (q retryQueue) Less(i, j int) bool { return q[i].at.Before(q[j].at) }
+func (q retryQueue) Swap(i, j int)      { q[i], q[j] = q[j], q[i] }
+func (q *retryQueue) Push(x any)        { *q = append(*q, x.(retry)) }
+
+func (q *retryQueue) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
+}

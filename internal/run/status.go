@@ -1,0 +1,49 @@
+package run
+
+// Status is where a run or a step stands.
+type Status string
+
+// Queued is for runs only; Pending and Retrying are for steps only.
+const (
+	Queued    Status = "queued"
+	Pending   Status = "pending"
+	Running   Status = "running"
+	Retrying  Status = "retrying"
+	Success   Status = "success"
+	Failed    Status = "failed"
+	Cancelled Status = "cancelled"
+	Skipped   Status = "skipped"
+)
+
+// Ended reports whether only a retry can change the status.
+func (s Status) Ended() bool {
+	return s == Success || s == Failed || s == Cancelled || s == Skipped
+}
+
+// Reason says, for programs, why a run or a step did not succeed.
+type Reason string
+
+// The reasons.
+const (
+	ReasonExit         Reason = "exit"         // the process ended with a code other than 0
+	ReasonTimeout      Reason = "timeout"      // the step's or the DAG's time ran out
+	ReasonLost         Reason = "lost"         // the owner died with the attempt in flight
+	ReasonStart        Reason = "start"        // the process could not be started
+	ReasonOutput       Reason = "output"       // what the process printed could not be kept
+	ReasonUpstream     Reason = "upstream"     // a dependency did not let the step run
+	ReasonPrecondition Reason = "precondition" // a precondition was not met
+	ReasonExcluded     Reason = "excluded"     // the run's Selection left the step out
+)
+
+// Trigger is what started a run.
+type Trigger string
+
+// Manual is a start from the command line.
+const Manual Trigger = "manual"
+
+// Outcome is a status with its cause.
+type Outcome struct {
+	Status  Status
+	Reason  Reason
+	Message string
+}

@@ -1,0 +1,121 @@
+package run
+
+import (
+	"container/heap"
+	"fmt"
+)
+
+// The walk visits the graph in order. A node is reached when all its
+// dependencies have settled, and settles when it has been reached and has ended.
+
+// obstacle is why dependents cannot run: the step at the root, and how it ended.
+type obstacle struct {
+	severity severity
+	step     string
+}
+
+type severity int
+
+const (
+	unblocked severity = iota
+	bySkip
+	byCancel
+	byFailure
+)
+
+// reach queues a node for a visit. A queue, unlike recursion, keeps file order.
+func (r *Run) reach(id StepID) { r.reached = append(r.reached, id) }
+
+func (r *Run) walk() {
+	for i := 0; i < len(r.reached); i++ {
+		r.visit(r.reached[i])
+	}
+	r.reached = r.reached[:0]
+}
+
+func (r *Run) visit(id StepID) {
+	n := &r.nodes[id]
+	switch {
+	case n.Status.Ended():
+	case r.barred != nil && !n.Handler:
+		r.conclude(id, *r.barred)
+	case n.obstacle.severity == byFailure:
+		r.conclude(id, Outcome{Skipped, ReasonUpstream, fmt.Sprintf("step %q failed", n.obstacle.step)})
+	case r.halted(n):
+		r.conclude(id, r.notRun())
+	case n.obstacle.severity == byCancel:
+		r.conclude(id, Outcome{Cancelled, ReasonUpstream, fmt.Sprintf("step %q was cancelled", n.obstacle.step)})
+	case n.obstacle.severity == bySkip:
+		r.conclude(id, Outcome{Skipped, ReasonUpstream, fmt.Sprintf("step %q was skipped", n.obstacle.step)})
+	case n.RetryAt.After(r.now):
+		heap.Push(&r.waiting, retry{n.RetryAt, id})
+		return
+	default:
+		r.ready = append(r.ready, id)
+		return
+	}
+	r.settle(n)
+}
+
+// settle hands an ended node's outcome and outputs to its dependents, and touches no others.
+func (r *Run) settle(n *node) {
+	r.open--
+	passed := n.visibleOutputs()
+	n.inherited = nil
+	if own, ok := n.ownOutput(); ok {
+		r.outputs.add(n.Spec.Output, own)
+		passed = passed.with(n.Spec.Output, own)
+	}
+	if n.Handler {
+		return
+	}
+	obstacle := n.obstacleForDependents()
+	for _, i := range r.dag.Dependents(int(n.ID)) {
+		next := &r.nodes[i]
+		next.depth = max(next.depth, n.depth+1)
+		next.inherit(passed)
+		if obstacle.severity > next.obstacle.severity {
+			next.obstacle = obstacle
+		}
+		if next.unmet--; next.unmet == 0 {
+			r.reach(next.ID)
+		}
+	}
+}
+
+func (n *node) obstacleForDependents() obstacle {
+	continues := n.Spec.ContinueOn.Skipped
+	switch {
+	case n.fatal():
+		return obstacle{byFailure, n.Name}
+	case n.Status == Cancelled:
+		return obstacle{byCancel, n.Name}
+	case n.Status != Skipped:
+		return obstacle{}
+	case n.Reason == ReasonExcluded:
+		return n.obstacle
+	case continues && (len(n.Spec.Preconditions) == 0 || n.obstacle.severity <= bySkip):
+		// Beside preconditions, continue_on.skipped is about them, not about failures.
+		return obstacle{}
+	case n.obstacle.severity != unblocked:
+		return n.obstacle
+	default:
+		return obstacle{bySkip, n.Name}
+	}
+}
+
+// conclude ends a node without an attempt.
+func (r *Run) conclude(id StepID, outcome Outcome) {
+	n := r.change(id)
+	n.Outcome, n.RetryAt = outcome, never
+}
+
+// halted reports whether the node may no longer start.
+func (r *Run) halted(n *node) bool {
+	return r.bare || r.state.Verdict != "" && !n.closes()
+}
+
+// notRun is the outcome of what a halt keeps from running.
+func (r *Run) notRun() Outcome {
+	return Outcome{Status: Cancelled, Message: r.state.Message}
+}

@@ -1,0 +1,96 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"dag_engine/internal/client"
+	"dag_engine/internal/db"
+)
+
+// The sizes of a page of runs.
+const (
+	DefaultLimit = 50
+	MaxLimit     = 1000
+)
+
+// Filter picks a page of runs. Empty fields match all.
+type Filter struct {
+	DAG, Status string
+	// Limit is the size of the page. Zero means DefaultLimit.
+	Limit  int
+	Offset int
+	// Cursor is the NextCursor of the page before.
+	Cursor string
+}
+
+// Runs lists runs, newest first, without their steps. Each filter has its index.
+func (s *Store) Runs(ctx context.Context, f Filter) (list client.RunList, err error) {
+	limit, before := cmp.Or(f.Limit, DefaultLimit), int64(math.MaxInt64)
+	if limit < 0 || limit > MaxLimit || f.Offset < 0 {
+		return list, fmt.Errorf("the limit must be from 1 to %d, and the offset not negative", MaxLimit)
+	}
+	if f.Cursor != "" {
+		if before, err = strconv.ParseInt(f.Cursor, 10, 64); err != nil {
+			return list, fmt.Errorf("%q is no cursor; pass the next_cursor of the page before", f.Cursor)
+		}
+	}
+	where, args := "number < $1", []any{before, limit + 1, f.Offset}
+	for _, match := range [][2]string{{"dag_name", f.DAG}, {"status", f.Status}} {
+		if match[1] != "" {
+			args = append(args, match[1])
+			where += fmt.Sprintf(" AND %s = $%d", match[0], len(args))
+		}
+	}
+	err = s.Read(ctx, func(tx *db.Tx) error {
+		list = client.RunList{Runs: []client.Run{}}
+		var number int64
+		query := "SELECT " + runColumns + ", number FROM dag_runs WHERE " + where + " ORDER BY number DESC LIMIT $2 OFFSET $3"
+		return tx.Query(query, args...).Each(func(row db.Row) error {
+			if len(list.Runs) == limit {
+				list.NextCursor = strconv.FormatInt(number, 10)
+				return nil
+			}
+			r, err := scanRun(row, &number)
+			list.Runs = append(list.Runs, r)
+			return err
+		})
+	})
+	return list, err
+}
+
+// idMatches are the ways in which a part may match an id, best first. The last
+// has no index, and is reached only by a part from the middle or by a mistake.
+var idMatches = []string{
+	"substr(id, 29) >= $1 AND substr(id, 29) < $1 || '~'",
+	"id >= $1 AND id < $1 || '~'",
+	"replace(id, $1, '') <> id",
+}
+
+// ResolveRun returns the id of the one run that has this part in its id.
+func (s *Store) ResolveRun(ctx context.Context, part string) (string, error) {
+	var ids []string
+	wanted := text(strings.ToLower(strings.TrimSpace(part)))
+	err := s.Read(ctx, func(tx *db.Tx) (err error) {
+		for _, match := range idMatches {
+			if wanted == "" || len(ids) > 0 || err != nil {
+				break
+			}
+			ids, err = db.All(tx.Query("SELECT id FROM dag_runs WHERE "+match+" LIMIT 2", wanted), db.Column[string])
+		}
+		return err
+	})
+	switch {
+	case err != nil:
+		return "", err
+	case len(ids) == 0:
+		return "", fmt.Errorf("%w: %q is not in %s; \"dag_engine status\" lists the runs", ErrNoRun, part, s.Location())
+	case len(ids) > 1:
+		return "", fmt.Errorf("%q fits several runs, such as %s and %s; give more of the id", part, ids[0], ids[1])
+	}
+	return ids[0], nil
+}

@@ -1,0 +1,55 @@
+// Package store keeps runs and their logs in SQL.
+//
+// Owners write through Create, TakeOver and Commit; everyone reads the
+// documents of package client. Each write takes the next change number and
+// stamps it on the rows it touches, which is how readers follow other processes.
+package store
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"dag_engine/internal/db"
+)
+
+// Errors that callers tell apart.
+var (
+	ErrNoDatabase = db.ErrNoDatabase
+	ErrNoRun      = errors.New("no such run")
+	ErrEnded      = errors.New("the run has already ended")
+	// ErrDisowned means that the run has another owner by now, or was deleted.
+	ErrDisowned = errors.New("the run was taken over by another process, or deleted")
+)
+
+// unfinished is the SQL condition for a run that has not ended.
+const unfinished = "status IN ('queued', 'running')"
+
+// Store is the runs in one database. It is safe for concurrent use.
+type Store struct{ *db.DB }
+
+// Open opens a SQLite file or a postgres:// URL.
+func Open(ctx context.Context, location string, create bool) (*Store, error) {
+	database, err := db.Open(ctx, location, create)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{database}, nil
+}
+
+func nextSeq(tx *db.Tx) (seq int64, err error) {
+	err = tx.Query("UPDATE dag_change_counter SET seq = seq + 1 RETURNING seq").Scan(&seq)
+	return seq, err
+}
+
+// text makes a message storable: it may quote any bytes, and PostgreSQL takes only UTF-8 without NUL.
+func text(message string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(message, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+func nullIfEmpty(value string) any {
+	if value == "" {
+		return nil
+	}
+	return value
+}

@@ -1,0 +1,110 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"dag_engine/internal/client"
+	"dag_engine/internal/db"
+)
+
+const runColumns = `id, dag_name, status, reason, message, trigger, coalesce(key, ''), params, warnings,
+	tolerated_failures, scheduled_for, created_at, started_at, finished_at`
+
+// Run returns a run with all its steps and the ends of their logs.
+func (s *Store) Run(ctx context.Context, id string) (r *client.Run, err error) {
+	err = s.Read(ctx, func(tx *db.Tx) (err error) {
+		if r, _, err = changes(tx, id, 0); err != nil {
+			return err
+		}
+		if err := s.fillTails(tx, id, r.StepResults); err != nil {
+			return err
+		}
+		return s.fillTails(tx, id, r.HandlerResults)
+	})
+	return r, err
+}
+
+// Changes returns a run with the steps that changed after since, without logs,
+// and the number to pass next time. The run is nil if nothing changed.
+func (s *Store) Changes(ctx context.Context, id string, since int64) (r *client.Run, seq int64, err error) {
+	err = s.Read(ctx, func(tx *db.Tx) (err error) {
+		r, seq, err = changes(tx, id, since)
+		return err
+	})
+	return r, seq, err
+}
+
+func changes(tx *db.Tx, id string, since int64) (*client.Run, int64, error) {
+	var seq int64
+	r, err := scanRun(tx.Query("SELECT "+runColumns+", seq FROM dag_runs WHERE id = $1", id), &seq)
+	if err != nil || seq <= since {
+		return nil, since, orNoRun(err, id)
+	}
+	r.StepResults, r.HandlerResults = []client.Step{}, []client.Step{}
+	// A handler that ran before a retry shows again only if it runs again.
+	err = tx.Query(`SELECT handler, name, step_id, number, status, reason, message, depends, attempts, exit_code,
+			function_id, started_at, finished_at, retry_at, stdout_bytes, stderr_bytes
+		FROM dag_step_results
+		WHERE run_id = $1 AND seq > $2 AND place IS NOT NULL AND NOT (handler AND started_at IS NULL)
+		ORDER BY place`, id, since).Each(func(row db.Row) error {
+		step, handler, err := scanStep(row)
+		if handler {
+			r.HandlerResults = append(r.HandlerResults, step)
+		} else {
+			r.StepResults = append(r.StepResults, step)
+		}
+		return err
+	})
+	return &r, seq, err
+}
+
+// scanRun reads runColumns, and then the extra columns.
+func scanRun(row db.Row, extra ...any) (r client.Run, err error) {
+	var scheduled, started, finished time.Time
+	err = row.Scan(append([]any{
+		&r.ID, &r.DAG, &r.Status, &r.Reason, &r.Message, &r.Trigger, &r.Key, db.JSONInto(&r.Params), db.JSONInto(&r.Warnings),
+		&r.ToleratedFailures, db.TimeInto(&scheduled), db.TimeInto(&r.CreatedAt), db.TimeInto(&started), db.TimeInto(&finished),
+	}, extra...)...)
+	r.ScheduledFor, r.StartedAt, r.FinishedAt = optional(scheduled), optional(started), optional(finished)
+	r.DurationMS = duration(started, finished)
+	return r, err
+}
+
+func scanStep(row db.Row) (s client.Step, handler bool, err error) {
+	var started, finished, retry time.Time
+	err = row.Scan(&handler, &s.Name, &s.ID, &s.Number, &s.Status, &s.Reason, &s.Message, db.JSONInto(&s.Depends),
+		&s.Attempts, &s.ExitCode, &s.FunctionID, db.TimeInto(&started), db.TimeInto(&finished), db.TimeInto(&retry),
+		&s.StdoutBytes, &s.StderrBytes)
+	s.StartedAt, s.FinishedAt, s.RetryAt = optional(started), optional(finished), optional(retry)
+	s.DurationMS = duration(started, finished)
+	return s, handler, err
+}
+
+// Attempts lists the ended attempts of the step with this number, oldest first.
+func (s *Store) Attempts(ctx context.Context, id string, step int) (attempts []client.Attempt, err error) {
+	err = s.Read(ctx, func(tx *db.Tx) (err error) {
+		attempts, err = db.All(tx.Query(`SELECT attempt, status, reason, message, exit_code, started_at, finished_at
+			FROM dag_attempts WHERE run_id = $1 AND step = $2 ORDER BY attempt`, id, step),
+			func(row db.Row) (a client.Attempt, err error) {
+				err = row.Scan(&a.Number, &a.Status, &a.Reason, &a.Message, &a.ExitCode, db.TimeInto(&a.StartedAt), db.TimeInto(&a.FinishedAt))
+				return a, err
+			})
+		return err
+	})
+	return attempts, err
+}
+
+func optional(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return &t
+}
+
+func duration(started, finished time.Time) *int64 {
+	if started.IsZero() || finished.IsZero() {
+		return nil
+	}
+	return new(max(0, finished.Sub(started).Milliseconds()))
+}
