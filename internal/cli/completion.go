@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"dag_engine/internal/catalog"
+	"dag_engine/internal/cli/follow"
+	"dag_engine/internal/client"
+	"dag_engine/internal/config"
+	"dag_engine/internal/dag"
+	"dag_engine/internal/store"
+)
+
+func (a *app) completionCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "completion bash|zsh|fish",
+		Short: "Print a script that completes commands, DAGs, runs and steps",
+		Example: `  source <(dag_engine completion bash)
+  dag_engine completion zsh > "${fpath[1]}/_dag_engine"
+  dag_engine completion fish > ~/.config/fish/completions/dag_engine.fish`,
+		ValidArgs: []string{"bash", "zsh", "fish"},
+		Args:      cobra.MatchAll(takes(1, 1), cobra.OnlyValidArgs),
+	}
+	cmd.RunE = a.standalone(func(_ context.Context, args []string) error {
+		switch args[0] {
+		case "bash":
+			return cmd.Root().GenBashCompletionV2(a.stdout, true)
+		case "zsh":
+			return cmd.Root().GenZshCompletion(a.stdout)
+		default:
+			return cmd.Root().GenFishCompletion(a.stdout, true)
+		}
+	})
+	return cmd
+}
+
+// Completions are silent about errors: they offer what they can find.
+
+// byPosition completes each argument in its own way.
+func byPosition(completers ...cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) >= len(completers) {
+			return offer(nil, typed)
+		}
+		return completers[len(args)](cmd, args, typed)
+	}
+}
+
+func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
+	if err := cmd.RegisterFlagCompletionFunc(name, complete); err != nil {
+		panic(err) // The flag is misspelt.
+	}
+}
+
+func offer(words []string, typed string) ([]string, cobra.ShellCompDirective) {
+	words = slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, typed) })
+	return words, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+func (a *app) completionConfig() config.Config {
+	settings, _ := config.Load(a.flags)
+	return settings
+}
+
+func (a *app) completeDAGs(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	names, _ := catalog.Files(a.completionConfig().DagsDir)
+	for i, path := range names {
+		names[i], _ = dag.NameOf(path)
+	}
+	return offer(names, typed)
+}
+
+func (a *app) completeDAGsOrFiles(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if names, directive := a.completeDAGs(cmd, args, typed); len(names) > 0 {
+		return names, directive
+	}
+	return []string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt
+}
+
+// typedDAG is the DAG that the first argument names, or else an empty one.
+func (a *app) typedDAG(args []string) *dag.DAG {
+	if len(args) > 0 {
+		path, _ := catalog.Resolve(a.completionConfig().DagsDir, args[0])
+		if d, _ := dag.Load(path); d != nil {
+			return d
+		}
+	}
+	return &dag.DAG{}
+}
+
+func (a *app) completeDAGSteps(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	var names []string
+	for _, step := range a.typedDAG(args).Steps {
+		names = append(names, step.Name)
+	}
+	return offer(names, typed)
+}
+
+func (a *app) completeParams(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	var names []string
+	for _, param := range a.typedDAG(args).Params {
+		names = append(names, param.Name+"=")
+	}
+	names, directive := offer(names, typed)
+	return names, directive | cobra.ShellCompDirectiveNoSpace
+}
+
+func (a *app) completeRuns(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	st, err := store.Open(cmd.Context(), a.completionConfig().Database(), false)
+	if err != nil {
+		return offer(nil, typed)
+	}
+	defer st.Close()
+	recent, _ := st.Runs(cmd.Context(), store.Filter{Limit: 50})
+	ids := make([]string, len(recent.Runs))
+	for i, r := range recent.Runs {
+		ids[i] = cobra.CompletionWithDesc(client.ShortID(r.ID), r.DAG+", "+r.Status)
+	}
+	return offer(ids, typed)
+}
+
+// typedRun is the run that the first argument names, or else an empty one.
+func (a *app) typedRun(ctx context.Context, args []string) *client.Run {
+	st, err := store.Open(ctx, a.completionConfig().Database(), false)
+	if err != nil {
+		return &client.Run{}
+	}
+	defer st.Close()
+	if len(args) > 0 {
+		id, _ := st.ResolveRun(ctx, args[0])
+		if r, _, _ := st.Changes(ctx, id, 0); r != nil {
+			return r
+		}
+	}
+	return &client.Run{}
+}
+
+func (a *app) completeRunSteps(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	steps := &client.Run{StepResults: a.typedRun(cmd.Context(), args).StepResults}
+	return offer(labels(follow.Steps(steps)), typed)
+}
+
+func (a *app) completeRunStepsAndHandlers(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return offer(labels(follow.Steps(a.typedRun(cmd.Context(), args))), typed)
+}

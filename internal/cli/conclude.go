@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"dag_engine/internal/cli/follow"
+	"dag_engine/internal/cli/view"
+	"dag_engine/internal/client"
+	"dag_engine/internal/run"
+	"dag_engine/internal/store"
+)
+
+const (
+	// mostLastWords is how many failed steps have the end of their log repeated.
+	mostLastWords  = 3
+	lastWordsBytes = 2 << 10
+)
+
+// conclude reports how the run ended, and returns the exit status that follows.
+func (f *foreground) conclude(ctx context.Context, r *client.Run) error {
+	if !run.Status(r.Status).Ended() {
+		return exitFailed // The engine gave the run up, and its error says why.
+	}
+	for _, warning := range r.Warnings {
+		f.warn(warning)
+	}
+	status := exitFor(r)
+	if status != nil {
+		style := view.StyleFor(f.stderr)
+		f.tell(style.Outcome(r, f.since) + f.advice(ctx, style, r.ID))
+	} else if out := f.progressOutput(); !f.quiet {
+		_, _ = out.WriteString(view.StyleFor(out).Outcome(r, f.since)) // A reader that has left is no failure of the run.
+	}
+	if f.json {
+		// The reader may have left, but a document that is cut short for another cause is a failure.
+		if err := f.printRunJSON(ctx, f.store, r.ID); err != nil && !errors.Is(err, syscall.EPIPE) {
+			return err
+		}
+	}
+	return status
+}
+
+// advice is what the failed steps said last, and the commands to go on with.
+func (f *foreground) advice(ctx context.Context, style view.Style, id string) string {
+	var text string
+	var hints []view.Hint
+	// Advice that cannot be read is left out: the outcome matters more.
+	if r, _, err := f.store.Changes(ctx, id, 0); err == nil {
+		if failed := failedSteps(r); len(failed) > 0 {
+			text = lastWords(ctx, style, f.store, id, failed)
+			hints = append(hints, view.Hint{Purpose: "Logs", Words: f.commandLine(f.store, "logs", id, failed[0].Label())})
+		}
+	}
+	hints = append(hints, view.Hint{Purpose: "Retry", Words: f.commandLine(f.store, "retry", id)})
+	if f.outdated {
+		hints = append(hints, view.Hint{Purpose: "With the changed file", Words: f.commandLine(f.store, "retry", id, "--latest")})
+	}
+	return text + style.Hints(hints...)
+}
+
+// failedSteps lists the steps and handlers that failed, starting with the one
+// that the run's message blames, so that tolerated failures cannot crowd it out.
+func failedSteps(r *client.Run) []follow.Step {
+	var failed []follow.Step
+	for _, s := range follow.Steps(r) {
+		timedOut := s.Is(run.Cancelled) && s.StartedAt != nil && run.Reason(r.Reason) == run.ReasonTimeout
+		if !s.Is(run.Failed) && !timedOut {
+			continue
+		}
+		if !s.Handler && strings.Contains(r.Message, strconv.Quote(s.Name)) {
+			failed = slices.Insert(failed, 0, s)
+		} else {
+			failed = append(failed, s)
+		}
+	}
+	return failed
+}
+
+func lastWords(ctx context.Context, style view.Style, source follow.Source, id string, failed []follow.Step) string {
+	var b strings.Builder
+	for _, s := range failed[:min(len(failed), mostLastWords)] {
+		stream := client.Stderr
+		if s.StderrBytes == 0 {
+			stream = client.Stdout // Many tools complain there.
+		}
+		if tail, err := follow.LastBytes(ctx, source, id, s, stream, lastWordsBytes); err == nil {
+			b.WriteString(style.LastWords(s.Label(), string(stream), tail))
+		}
+	}
+	return b.String()
+}
+
+// commandLine is a command on a run that, typed in this shell, finds the same database.
+func (a *app) commandLine(st *store.Store, command, id string, more ...string) []string {
+	words := append([]string{invokedAs(), command, client.ShortID(id)}, more...)
+	if strings.Contains(a.flags.DB, "://") {
+		words = append(words, "--db", st.Location()) // without the password
+	} else if a.flags.DB != "" {
+		words = append(words, "--db", a.flags.DB)
+	}
+	if a.flags.Config != "" {
+		words = append(words, "--config", a.flags.Config)
+	}
+	return words
+}
+
+// invokedAs is the shortest name that starts this program again.
+func invokedAs() string {
+	name := filepath.Base(os.Args[0])
+	if found, err := exec.LookPath(name); err == nil && found == os.Args[0] {
+		return name
+	}
+	return os.Args[0]
+}

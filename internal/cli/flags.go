@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// numberFlag is a whole number with a least value.
+type numberFlag struct {
+	value *int
+	least int
+}
+
+func (f numberFlag) Set(text string) error {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < f.least {
+		return fmt.Errorf("expected a whole number, %d or more", f.least)
+	}
+	*f.value = n
+	return nil
+}
+
+func (f numberFlag) String() string { return strconv.Itoa(*f.value) }
+func (numberFlag) Type() string     { return "N" }
+
+// choiceFlag is one of a few words.
+type choiceFlag struct {
+	value   *string
+	choices []string
+}
+
+func (f choiceFlag) Set(text string) error {
+	if !slices.Contains(f.choices, text) {
+		return fmt.Errorf("choose from %s", strings.Join(f.choices, ", "))
+	}
+	*f.value = text
+	return nil
+}
+
+func (f choiceFlag) String() string { return *f.value }
+func (choiceFlag) Type() string     { return "string" }
+
+func addChoiceFlag(cmd *cobra.Command, value *string, name, usage string, choices ...string) {
+	cmd.Flags().Var(choiceFlag{value, choices}, name, usage+": "+strings.Join(choices, ", "))
+	completeFlag(cmd, name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+}

@@ -1,0 +1,98 @@
+package cli_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// giveUp is only there so that a broken program fails its test instead of hanging it.
+const giveUp = time.Minute
+
+// process is a running command whose output can be read at any time.
+type process struct {
+	cmd            *exec.Cmd
+	stdout, stderr transcript
+	exited         chan struct{}
+}
+
+func newProcess(cmd *exec.Cmd) *process { return &process{cmd: cmd, exited: make(chan struct{})} }
+
+func (p *process) start() error {
+	if err := p.cmd.Start(); err != nil {
+		return err
+	}
+	go func() {
+		_ = p.cmd.Wait() // The exit code says it.
+		close(p.exited)
+	}()
+	return nil
+}
+
+func (p *process) kill() {
+	_ = p.cmd.Process.Signal(syscall.SIGKILL) // It has usually exited.
+	<-p.exited
+}
+
+func (p *process) wait() (code int, err error) {
+	select {
+	case <-p.exited:
+		return p.cmd.ProcessState.ExitCode(), nil
+	case <-time.After(giveUp):
+		return 0, errors.New("the process did not exit")
+	}
+}
+
+// await returns once the process has printed something that matches.
+func (p *process) await(pattern string) error {
+	output := func() string { return p.stdout.String() + p.stderr.String() }
+	if re := regexp.MustCompile(pattern); !eventually(func() bool { return re.MatchString(output()) }) {
+		return fmt.Errorf("the process never printed %q, only:\n%q", pattern, output())
+	}
+	return nil
+}
+
+// awaitStop returns once the process is suspended.
+func (p *process) awaitStop() error {
+	stopped := func() bool {
+		state, _ := exec.Command("ps", "-o", "state=", "-p", strconv.Itoa(p.cmd.Process.Pid)).Output()
+		return bytes.HasPrefix(bytes.TrimSpace(state), []byte("T"))
+	}
+	if !eventually(stopped) {
+		return errors.New("the process did not stop")
+	}
+	return nil
+}
+
+func eventually(holds func() bool) bool {
+	for deadline := time.Now().Add(giveUp); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		if holds() {
+			return true
+		}
+	}
+	return false
+}
+
+// transcript is a buffer that can be read while it is written.
+type transcript struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (t *transcript) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.Write(p)
+}
+
+func (t *transcript) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()
+}

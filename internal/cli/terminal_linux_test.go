@@ -1,0 +1,97 @@
+package cli_test
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+const terminalDAG = `
+name: demo
+steps:
+  - name: noisy
+    command: printf '\033[2J\033[?1049h\033[?25lcleared\n'
+  - name: flaky
+    command: exit 1
+    retry_policy: {limit: 1, interval_sec: 600}
+  - name: slow
+    command: printf halfway; sleep 600
+    depends: noisy
+`
+
+func TestRunOnATerminal(t *testing.T) {
+	dir := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(dir, "demo.yaml"), []byte(terminalDAG), 0o600))
+	user, terminal := openTerminal(t)
+	resize(t, user, 80, 24)
+
+	cmd := exec.Command("dag_engine", "run", "demo.yaml")
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TERM=xterm", "NO_COLOR=1"}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, terminal, terminal
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	p := newProcess(cmd)
+	check(t, p.start())
+	t.Cleanup(p.kill)
+	check(t, terminal.Close())
+	go func() { _, _ = io.Copy(&p.stdout, user) }() // It ends with an error when the terminal closes.
+
+	check(t, p.await(`noisy │ cleared`))
+	check(t, p.await(`slow +\S+  halfway`))
+	check(t, p.await(`↻ flaky +\S+  retrying in \d+m\d\ds`))
+	check(t, p.await(`━+─+  1/3`))
+
+	resize(t, user, 24, 6)
+	check(t, p.await(`\n━{2}─{6}  1/3`))
+
+	_, err := user.WriteString("\x03") // Ctrl-C
+	check(t, err)
+	code, err := p.wait()
+	check(t, err)
+	if code != 130 {
+		t.Errorf("exit code %d, want 130", code)
+	}
+	check(t, p.await(`demo was cancelled(?s:.*)dag_engine retry \w{8}\r\n$`))
+
+	output := p.stdout.String()
+	for _, sequence := range []string{"\x1b[2J", "\x1b[?1049h", "\x1b[0m"} {
+		if strings.Contains(output, sequence) {
+			t.Errorf("%q reached the terminal", sequence)
+		}
+	}
+	if strings.LastIndex(output, "\x1b[?25l") > strings.LastIndex(output, "\x1b[?25h") {
+		t.Error("the cursor was left hidden")
+	}
+}
+
+// openTerminal returns the two ends of a new pseudo-terminal.
+func openTerminal(t *testing.T) (user, terminal *os.File) {
+	t.Helper()
+	user, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
+	check(t, err)
+	t.Cleanup(func() { check(t, user.Close()) })
+	check(t, unix.IoctlSetPointerInt(int(user.Fd()), unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetInt(int(user.Fd()), unix.TIOCGPTN)
+	check(t, err)
+	terminal, err = os.OpenFile("/dev/pts/"+strconv.Itoa(number), os.O_RDWR|syscall.O_NOCTTY, 0)
+	check(t, err)
+	return user, terminal
+}
+
+func resize(t *testing.T, user *os.File, columns, rows uint16) {
+	t.Helper()
+	check(t, unix.IoctlSetWinsize(int(user.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Col: columns, Row: rows}))
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,96 @@
+package view
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"dag_engine/internal/client"
+	"dag_engine/internal/dag"
+)
+
+// DAGs is a table of DAGs with their schedules and latest runs.
+func (st Style) DAGs(dags []client.DAG) string {
+	rows := make([][]string, len(dags))
+	for i, d := range dags {
+		last := st.paint(faint, "never")
+		if d.LastRun != nil {
+			last = join(" ", padRight(st.status(d.LastRun.Status), width("⊘ cancelled")), clock(d.LastRun.StartedAt))
+		}
+		remark := clip(oneLine(d.Description), longestRemark)
+		if problems := d.Validation.Errors; len(problems) > 0 {
+			remark = st.paint(red, clip("invalid: "+oneLine(problems[0].Message), longestRemark))
+		}
+		schedule := oneLine(strings.Join(d.Schedule, "; "))
+		if schedule == "" && d.Validation.Valid {
+			schedule = st.paint(faint, "manual")
+		}
+		rows[i] = []string{oneLine(d.Name), oneLine(d.Group), schedule, clock(d.NextRun), last, remark}
+	}
+	return st.table([]string{"DAG", "GROUP", "SCHEDULE", "NEXT RUN", "LAST RUN", "DESCRIPTION"}, rows)
+}
+
+// Stages says, in brief, which steps of a file start together.
+func (st Style) Stages(path string, stages [][]string) string {
+	const mostStages, mostNames = 20, 12
+	steps := 0
+	for _, stage := range stages {
+		steps += len(stage)
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s: %s\n", st.paint(bold, oneLine(path)), count(steps, "step"))
+	for i, stage := range stages[:min(len(stages), mostStages)] {
+		names := strings.Join(stage[:min(len(stage), mostNames)], ", ")
+		if len(stage) > mostNames {
+			names += fmt.Sprintf(" and %d more", len(stage)-mostNames)
+		}
+		if len(stage) > 1 {
+			names += st.paint(faint, " (start together)")
+		}
+		fmt.Fprintf(&b, "%3d. %s\n", i+1, names)
+	}
+	if len(stages) > mostStages {
+		fmt.Fprintf(&b, "     and %s\n", count(len(stages)-mostStages, "more stage"))
+	}
+	return b.String()
+}
+
+// Plan is what a run would do, in full. Steps with the same number start together.
+func (st Style) Plan(d *dag.DAG, params map[string]string, stages [][]string) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "Dry run of %s: nothing is started or recorded.\n", st.paint(bold, d.Name))
+	for _, name := range slices.Sorted(maps.Keys(params)) {
+		fmt.Fprintf(&b, "  %s=%s\n", name, quote(oneLine(params[name])))
+	}
+	var rows [][]string
+	addHandler := func(hook dag.Hook) {
+		if handler := d.Handlers[hook]; handler != nil {
+			rows = append(rows, []string{"", "on_" + string(hook), work(handler)})
+		}
+	}
+	addHandler(dag.Hooks[0])
+	for i, stage := range stages {
+		for _, name := range stage {
+			position, _ := d.Index(name)
+			rows = append(rows, []string{strconv.Itoa(i + 1), name, work(&d.Steps[position])})
+		}
+	}
+	for _, hook := range dag.Hooks[1:] {
+		addHandler(hook)
+	}
+	return b.String() + "\n" + st.table([]string{"STAGE", "STEP", "RUNS"}, rows)
+}
+
+// work is a step's command, or the first line of a longer text.
+func work(step *dag.Step) string {
+	first, _, more := strings.Cut(strings.TrimSpace(step.Command+step.Script), "\n")
+	if more {
+		first += " …"
+	}
+	if step.Script != "" {
+		first = "script: " + first
+	}
+	return oneLine(join(" ", first, Command(step.Args...)))
+}

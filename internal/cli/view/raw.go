@@ -1,0 +1,47 @@
+package view
+
+import (
+	"cmp"
+	"io"
+
+	"dag_engine/internal/cli/follow"
+	"dag_engine/internal/client"
+)
+
+// Raw shows logs byte for byte, each on the stream that it came from, and nothing else.
+type Raw struct {
+	Out, Err io.Writer
+	failure  error
+}
+
+// Output implements follow.Display.
+func (r *Raw) Output(_ follow.Step, stream client.Stream, piece []byte) bool {
+	w := r.Out
+	if stream == client.Stderr {
+		w = r.Err
+	}
+	_, err := w.Write(piece)
+	r.failure = cmp.Or(r.failure, err)
+	return err == nil
+}
+
+// Close returns the first error of either destination.
+func (r *Raw) Close() error { return r.failure }
+
+// Changed implements follow.Display.
+func (*Raw) Changed(*client.Run) {}
+
+// Started implements follow.Display.
+func (*Raw) Started(follow.Step) {}
+
+// Omitted implements follow.Display.
+func (*Raw) Omitted(follow.Step, client.Stream, int64) {}
+
+// Ended implements follow.Display.
+func (*Raw) Ended(follow.Step) {}
+
+// Notice implements follow.Display.
+func (*Raw) Notice(string) {}
+
+// Draw implements follow.Display.
+func (*Raw) Draw() {}

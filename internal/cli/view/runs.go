@@ -1,0 +1,90 @@
+package view
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"dag_engine/internal/cli/follow"
+	"dag_engine/internal/client"
+	"dag_engine/internal/run"
+)
+
+// longestRemark keeps a message or a description from swamping a table.
+const longestRemark = 60
+
+// Runs is a table of runs.
+func (st Style) Runs(runs []client.Run, now time.Time) string {
+	rows := make([][]string, len(runs))
+	for i, r := range runs {
+		rows[i] = []string{
+			client.ShortID(r.ID), r.DAG, st.status(r.Status), r.Trigger, clock(r.StartedAt),
+			elapsed(r.StartedAt, r.FinishedAt, now), clip(runNote(&r), longestRemark),
+		}
+	}
+	return st.table([]string{"RUN", "DAG", "STATUS", "TRIGGER", "STARTED", "TIME", "NOTE"}, rows)
+}
+
+// Run is everything about a run but its logs.
+func (st Style) Run(r *client.Run, now time.Time) string {
+	var params []string
+	for _, name := range slices.Sorted(maps.Keys(r.Params)) {
+		params = append(params, name+"="+quote(clip(oneLine(r.Params[name]), longestRemark)))
+	}
+	fields := [][2]string{
+		{"Run", r.ID},
+		{"DAG", r.DAG},
+		{"Status", join(": ", st.status(r.Status), runNote(r))},
+		{"Trigger", r.Trigger},
+		{"Key", oneLine(r.Key)},
+		{"Params", strings.Join(params, " ")},
+		{"Started", clock(r.StartedAt)},
+		{"Time", elapsed(r.StartedAt, r.FinishedAt, now)},
+	}
+	for _, warning := range r.Warnings {
+		fields = append(fields, [2]string{"Warning", oneLine(warning)})
+	}
+	var rows [][]string
+	for _, s := range follow.Steps(r) {
+		rows = append(rows, []string{s.Label(), st.status(s.Status), elapsed(s.StartedAt, s.FinishedAt, now), note(s, now)})
+	}
+	return st.fields(fields...) + "\n" + st.table([]string{"STEP", "STATUS", "TIME", "NOTE"}, rows)
+}
+
+// Outcome is one line on how a run ended, timed from no earlier than since.
+func (st Style) Outcome(r *client.Run, since time.Time) string {
+	what := st.paint(bold, r.DAG) + " " + st.paint(lookOf(r.Status).tint, verb(r.Status))
+	if r.FinishedAt != nil && !r.FinishedAt.Before(since) {
+		what += " after " + elapsed(notBefore(r.StartedAt, since), r.FinishedAt, *r.FinishedAt)
+	}
+	what += " " + st.paint(faint, "(run "+client.ShortID(r.ID)+")")
+	return st.mark(r.Status) + " " + join(": ", what, runNote(r)) + "\n"
+}
+
+// Warning is a line on something that did not stop the work.
+func (st Style) Warning(text string) string {
+	return st.paint(yellow, "warning:") + " " + oneLine(text) + "\n"
+}
+
+func runNote(r *client.Run) string {
+	tolerated := ""
+	if r.ToleratedFailures > 0 {
+		tolerated = count(r.ToleratedFailures, "failure") + " tolerated"
+	}
+	return join("; ", oneLine(r.Message), tolerated)
+}
+
+// verb is a status as it follows a name in a sentence.
+func verb(status string) string {
+	switch run.Status(status) {
+	case run.Success:
+		return "succeeded"
+	case run.Cancelled, run.Skipped:
+		return "was " + status
+	case run.Failed:
+		return status
+	default:
+		return "is " + status
+	}
+}

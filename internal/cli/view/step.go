@@ -1,0 +1,47 @@
+package view
+
+import (
+	"fmt"
+	"time"
+
+	"dag_engine/internal/cli/follow"
+	"dag_engine/internal/run"
+)
+
+// event is the line that tells of an attempt's start or end.
+func (st Style) event(s follow.Step, now time.Time) string {
+	what := verb(s.Status)
+	switch {
+	case s.Is(run.Running):
+		what = "started"
+	case s.Is(run.Retrying):
+		what = "failed"
+	}
+	if s.FinishedAt != nil {
+		what += " after " + elapsed(s.StartedAt, s.FinishedAt, now)
+	}
+	if s.Attempts > 1 || s.Is(run.Retrying) {
+		what += fmt.Sprintf(" (attempt %d)", s.Attempts)
+	}
+	return st.mark(s.Status) + " " + oneLine(s.Label()) + " " + join(": ", what, join("; ", oneLine(s.Message), retryNote(s, now)))
+}
+
+// note is what a row has to say about a step, besides its status and time.
+func note(s follow.Step, now time.Time) string {
+	attempt := ""
+	if s.Attempts > 1 || s.Is(run.Retrying) {
+		attempt = fmt.Sprintf("attempt %d", s.Attempts)
+	}
+	return join(" · ", retryNote(s, now), attempt, oneLine(s.Message))
+}
+
+func retryNote(s follow.Step, now time.Time) string {
+	switch {
+	case !s.Is(run.Retrying):
+		return ""
+	case s.RetryAt != nil && s.RetryAt.After(now):
+		return "retrying in " + countdown(s.RetryAt.Sub(now))
+	default:
+		return "retrying"
+	}
+}

@@ -1,0 +1,62 @@
+package client
+
+import "time"
+
+// DAG is a workflow file with its recent history. Of an invalid file only the
+// name, the path, the history and the validation are known.
+type DAG struct {
+	Name        string     `json:"name"`
+	File        string     `json:"file"`
+	Description string     `json:"description"`
+	Group       string     `json:"group"`
+	Tags        []string   `json:"tags"`
+	Schedule    []string   `json:"schedule"`
+	NextRun     *time.Time `json:"next_run"`
+	Paused      bool       `json:"paused"`
+	LastRun     *Run       `json:"last_run"`
+	// LastRuns holds up to RecentRuns runs, newest first.
+	LastRuns   []RunBrief `json:"last_runs"`
+	Validation Validation `json:"validation"`
+}
+
+// RecentRuns is how many runs a DAG's document recalls.
+const RecentRuns = 5
+
+// DAGList is the DAGs of a folder.
+type DAGList struct {
+	DAGs []DAG `json:"dags"`
+}
+
+// RunBrief is enough of a run to draw it in a row of recent outcomes.
+type RunBrief struct {
+	ID         string     `json:"id"`
+	Status     string     `json:"status"`
+	CreatedAt  time.Time  `json:"created_at"`
+	StartedAt  *time.Time `json:"started_at"`
+	FinishedAt *time.Time `json:"finished_at"`
+}
+
+// Validation is the verdict on a file. Warnings leave it valid.
+type Validation struct {
+	Valid    bool      `json:"valid"`
+	Errors   []Problem `json:"errors"`
+	Warnings []Problem `json:"warnings"`
+}
+
+// Problem is a fault in a file. Line and Column count from 1; zero means unknown.
+type Problem struct {
+	Line    int    `json:"line"`
+	Column  int    `json:"column"`
+	Message string `json:"message"`
+}
+
+// SetHistory fills in LastRun and LastRuns from the latest runs, newest first.
+func (d *DAG) SetHistory(runs []Run) {
+	d.LastRun, d.LastRuns = nil, make([]RunBrief, len(runs))
+	for i, r := range runs {
+		d.LastRuns[i] = RunBrief{r.ID, r.Status, r.CreatedAt, r.StartedAt, r.FinishedAt}
+	}
+	if len(runs) > 0 {
+		d.LastRun = &runs[0]
+	}
+}

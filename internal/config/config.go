@@ -1,0 +1,96 @@
+// Package config works out the settings. A flag wins over an environment
+// variable, which wins over the config file, which wins over the default.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+const (
+	defaultDagsDir = "dags"
+	databaseName   = "dag_engine.db"
+	// folderName is our folder inside the user's config and state folders.
+	folderName = "dag_engine"
+)
+
+// Flags holds what the command line said. Empty means that it did not say.
+type Flags struct {
+	DB      string
+	DagsDir string
+	Config  string
+}
+
+// Config is the settings in force.
+type Config struct {
+	// DB is a SQLite file or a postgres:// URL. Empty means that nobody chose
+	// one, and then ProjectDatabase and Database do.
+	DB string
+	// DagsDir is the folder of DAG files.
+	DagsDir string
+}
+
+// Load combines the flags, the environment and the config file. The file may be
+// missing only if nobody named it.
+func Load(flags Flags) (Config, error) {
+	named := cmp.Or(flags.Config, os.Getenv("DAG_ENGINE_CONFIG"))
+	file, err := readFile(cmp.Or(named, defaultFile()))
+	if err != nil && (named != "" || !absent(err)) {
+		return Config{}, err
+	}
+	return Config{
+		DB:      cmp.Or(flags.DB, os.Getenv("DAG_ENGINE_DB"), file.DB),
+		DagsDir: cmp.Or(flags.DagsDir, os.Getenv("DAG_ENGINE_DAGS_DIR"), file.DagsDir, defaultDagsDir),
+	}, nil
+}
+
+// ProjectDatabase is the database of a command that starts workflow files: the
+// chosen one, or else the one in the current directory, existing or not.
+func (c Config) ProjectDatabase() string { return cmp.Or(c.DB, databaseName) }
+
+// Database is the database of any other command: the chosen one, or else the one
+// in the current directory if it exists, or else the one in the user's state folder.
+func (c Config) Database() string {
+	if c.DB != "" {
+		return c.DB
+	}
+	state := stateDir()
+	if _, err := os.Stat(databaseName); err == nil || state == "" {
+		return databaseName
+	}
+	return filepath.Join(state, folderName, databaseName)
+}
+
+// absent also covers a home folder that is out of reach, as a service user's often is.
+func absent(err error) bool {
+	var pathErr *fs.PathError
+	if !errors.As(err, &pathErr) {
+		return false
+	}
+	_, err = os.Lstat(pathErr.Path)
+	return err != nil
+}
+
+// defaultFile is empty for a user without a home.
+func defaultFile() string {
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, folderName, "config.yaml")
+}
+
+// stateDir is empty for a user without a home.
+func stateDir() string {
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return dir
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(home, ".local", "state")
+}

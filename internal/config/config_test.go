@@ -1,0 +1,64 @@
+package config_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"dag_engine/internal/config"
+)
+
+// load reads a config file with this text, in a clean environment.
+func load(t *testing.T, text string) (c config.Config, dir string, err error) {
+	t.Helper()
+	dir = t.TempDir()
+	t.Setenv("HOME", "/home/me")
+	t.Setenv("DAG_ENGINE_DB", "")
+	t.Setenv("DAG_ENGINE_DAGS_DIR", "")
+	path := filepath.Join(dir, "config.yaml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c, err = config.Load(config.Flags{Config: path})
+	return c, dir, err
+}
+
+func TestValues(t *testing.T) {
+	for text, want := range map[string]config.Config{
+		"":                        {DagsDir: "dags"},
+		"# only a comment":        {DagsDir: "dags"},
+		"db:\ndags_dir: ~/flows":  {DagsDir: "/home/me/flows"},
+		"db: 010":                 {DB: "HERE/010", DagsDir: "dags"},
+		"db: postgres://db/flows": {DB: "postgres://db/flows", DagsDir: "dags"},
+	} {
+		got, dir, err := load(t, text)
+		if want.DB = strings.Replace(want.DB, "HERE", dir, 1); err != nil || got != want {
+			t.Errorf("%q gives %+v, %v; want %+v", text, got, err, want)
+		}
+	}
+}
+
+func TestFaults(t *testing.T) {
+	for text, want := range map[string]string{
+		"database: a":  `config.yaml:1:1: unknown key "database"`,
+		"db: a\ndb: b": "config.yaml:2:1: db is set twice",
+		"db: [a]":      "config.yaml:1:5: db must be text",
+		"- db":         "config.yaml:1:1: expected settings",
+		"db: 'a":       "config.yaml: ",
+	} {
+		if _, _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestAUserWithoutAHomeGetsTheDefaults(t *testing.T) {
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "DAG_ENGINE_CONFIG", "DAG_ENGINE_DB"} {
+		t.Setenv(name, "")
+	}
+	c, err := config.Load(config.Flags{})
+	if err != nil || c.Database() != "dag_engine.db" {
+		t.Errorf("the database is %q, with error %v", c.Database(), err)
+	}
+}
