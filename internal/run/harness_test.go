@@ -1,0 +1,202 @@
+package run_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"dag_engine/internal/dag"
+	"dag_engine/internal/run"
+)
+
+type failer interface {
+	Helper()
+	Fatalf(string, ...any)
+}
+
+// owner plays the engine and the store: it keeps only what effects tell it, so
+// that a crash loses whatever the state machine failed to report.
+type owner struct {
+	t      failer
+	dag    *dag.DAG
+	run    *run.Run
+	now    time.Time
+	stored map[int]run.Step
+
+	inFlight map[string]run.Launch
+	stopping map[run.StepID]bool
+	launches []run.Launch
+}
+
+func parse(t failer, body string) *dag.DAG {
+	t.Helper()
+	d, problems := dag.Parse("t.yaml", []byte("name: t\n"+strings.ReplaceAll(body, "\n\t\t", "\n")))
+	if d == nil {
+		t.Fatalf("%v", problems)
+	}
+	return d
+}
+
+func begin(t failer, d *dag.DAG, selection run.Selection) *owner {
+	t.Helper()
+	snapshot, err := run.New(d, selection)
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	o := &owner{t: t, dag: d, now: time.Unix(1_800_000_000, 0), stored: map[int]run.Step{}}
+	o.store(snapshot.Steps)
+	o.load(snapshot.State)
+	o.apply(run.Resume{})
+	return o
+}
+
+func (o *owner) load(state run.State) {
+	o.run = run.Load(o.dag, run.Snapshot{State: state, Steps: slices.Collect(maps.Values(o.stored))})
+	o.inFlight, o.stopping = map[string]run.Launch{}, map[run.StepID]bool{}
+}
+
+// crash forgets all but the stored state, and gives the next owner its first event.
+func (o *owner) crash(first run.Event) {
+	o.load(o.run.State())
+	o.apply(first)
+}
+
+func (o *owner) retry(latest *dag.DAG, steps ...string) error {
+	var previous *dag.DAG
+	if latest != nil {
+		previous, o.dag = o.dag, latest
+	}
+	o.load(o.run.State())
+	reopened, err := o.run.Reopen(steps, previous)
+	if err == nil {
+		o.store(reopened)
+		o.launches = nil
+		o.crash(run.Resume{})
+	}
+	return err
+}
+
+func (o *owner) store(steps []run.Step) {
+	for _, step := range steps {
+		o.stored[step.Number] = step
+	}
+}
+
+func (o *owner) apply(event run.Event) run.Effects {
+	effects := o.run.Apply(event, o.now)
+	o.store(effects.Steps)
+	for _, launch := range effects.Start {
+		o.inFlight[label(launch.Step)] = launch
+		o.launches = append(o.launches, launch)
+	}
+	for _, id := range effects.Stop {
+		o.stopping[id] = true
+	}
+	return effects
+}
+
+func (o *owner) end(name string, result run.Result) {
+	o.t.Helper()
+	launch, ok := o.inFlight[name]
+	if !ok {
+		o.t.Fatalf("%s is not in flight; %v are", name, o.flying())
+	}
+	delete(o.inFlight, name)
+	delete(o.stopping, launch.Step.ID)
+	o.now = o.now.Add(time.Millisecond)
+	o.apply(run.AttemptEnded{ID: launch.Step.ID, Result: result})
+}
+
+func (o *owner) flying() []string { return slices.Sorted(maps.Keys(o.inFlight)) }
+func (o *owner) offer()           { o.apply(run.Offer{Slots: 1 << 30}) }
+
+// finish runs to the end, with scripted results.
+func (o *owner) finish() {
+	o.t.Helper()
+	for o.offer(); !o.run.State().Status.Ended(); o.offer() {
+		if len(o.inFlight) == 0 {
+			if o.now = o.run.Deadline(); o.now.IsZero() {
+				o.t.Fatalf("the run is stuck: %s", o)
+			}
+			o.apply(run.Tick{})
+			continue
+		}
+		name := o.flying()[0]
+		if step := o.inFlight[name].Step; o.stopping[step.ID] {
+			o.end(name, cancelled)
+		} else {
+			o.end(name, scripted(step))
+		}
+	}
+}
+
+// scripted fails if the step's command is "fail", is skipped if it is "skip", and otherwise succeeds.
+func scripted(step run.Step) run.Result {
+	switch step.Spec.Command {
+	case "fail":
+		return failed(1)
+	case "skip":
+		return skipped
+	default:
+		return succeeded(label(step))
+	}
+}
+
+var (
+	cancelled = run.Result{Outcome: run.Outcome{Status: run.Cancelled}}
+	skipped   = run.Result{Outcome: run.Outcome{Status: run.Skipped, Reason: run.ReasonPrecondition}}
+)
+
+func succeeded(output string) run.Result {
+	return run.Result{Outcome: run.Outcome{Status: run.Success}, ExitCode: new(0), Output: &output, Cleared: true}
+}
+
+func failed(code int) run.Result {
+	return run.Result{Outcome: run.Outcome{Status: run.Failed, Reason: run.ReasonExit}, ExitCode: &code, Cleared: true}
+}
+
+// label marks handlers with a colon, since a step may have a hook's name.
+func label(step run.Step) string {
+	if step.Handler {
+		return ":" + step.Name
+	}
+	return step.Name
+}
+
+func (o *owner) step(name string) run.Step {
+	for _, step := range o.stored {
+		if label(step) == name {
+			return step
+		}
+	}
+	return run.Step{}
+}
+
+func (o *owner) launched() string {
+	var names []string
+	for _, launch := range o.launches {
+		names = append(names, label(launch.Step))
+	}
+	return strings.Join(names, " ")
+}
+
+// String is the run's outcome and then each step's, as in "failed/exit: a=failed/exit b=skipped/upstream".
+func (o *owner) String() string {
+	word := func(outcome run.Outcome) string {
+		return strings.TrimSuffix(fmt.Sprintf("%s/%s", outcome.Status, outcome.Reason), "/")
+	}
+	text := word(o.run.State().Outcome) + ":"
+	for _, spec := range o.dag.Steps {
+		text += fmt.Sprintf(" %s=%s", spec.Name, word(o.step(spec.Name).Outcome))
+	}
+	return text
+}
+
+func (o *owner) expect(state, launched string) {
+	o.t.Helper()
+	if o.String() != state || o.launched() != launched {
+		o.t.Fatalf("\n got %s\n     after %s\nwant %s\n     after %s", o, o.launched(), state, launched)
+	}
+}

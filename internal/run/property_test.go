@@ -1,0 +1,249 @@
+package run_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"dag_engine/internal/dag"
+	"dag_engine/internal/run"
+)
+
+// The command line can still ask for another seed or more checks.
+func init() {
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.checks", "3000")
+}
+
+func sometimes(t *rapid.T, label string) bool { return rapid.IntRange(0, 4).Draw(t, label) == 4 }
+
+func randomStep(t *rapid.T, name string) dag.Step {
+	step := dag.Step{Name: name, ID: name, Command: "ok"}
+	step.ContinueOn = dag.ContinueOn{Failure: sometimes(t, "tolerated"), Skipped: sometimes(t, "continues")}
+	step.Retry = dag.RetryPolicy{
+		Limit:    rapid.IntRange(0, 2).Draw(t, "limit"),
+		Interval: time.Duration(rapid.IntRange(0, 2).Draw(t, "interval")) * time.Second,
+	}
+	if sometimes(t, "output") {
+		step.Output = "OUT_" + name
+	}
+	if sometimes(t, "guarded") {
+		step.Preconditions = []dag.Precondition{{Command: "x"}}
+	}
+	return step
+}
+
+func randomDAG(t *rapid.T) *dag.DAG {
+	d := &dag.DAG{Name: "t", FailFast: sometimes(t, "fail_fast"), Handlers: map[dag.Hook]*dag.Step{}}
+	d.MaxActiveSteps = rapid.IntRange(0, 3).Draw(t, "max_active_steps")
+	if sometimes(t, "timeout") {
+		d.Timeout = 3 * time.Second
+	}
+	if sometimes(t, "gate") {
+		d.Preconditions = []dag.Precondition{{Command: "x"}}
+	}
+	for i := range rapid.IntRange(1, 12).Draw(t, "steps") {
+		step := randomStep(t, fmt.Sprint("s", i))
+		for _, before := range d.Steps {
+			if sometimes(t, "edge") {
+				step.Depends = append(step.Depends, before.Name)
+			}
+		}
+		d.Steps = append(d.Steps, step)
+	}
+	d.Steps = rapid.Permutation(d.Steps).Draw(t, "order")
+	for _, hook := range dag.Hooks {
+		if rapid.Bool().Draw(t, "handler") {
+			step := randomStep(t, string(hook))
+			step.Output = ""
+			d.Handlers[hook] = &step
+		}
+	}
+	if err := d.Link(); err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
+// referee checks each start against the stored state alone.
+type referee struct {
+	*owner
+	started map[string]bool
+	checked int
+	// done holds the steps that have succeeded, which only a retry by name may run again.
+	done map[string]bool
+}
+
+func (r *referee) check() {
+	if limit := r.dag.MaxActiveSteps; limit > 0 && len(r.inFlight) > limit {
+		r.t.Fatalf("%v run at once, over the cap of %d", r.flying(), limit)
+	}
+	for _, launch := range r.launches[r.checked:] {
+		r.checkLaunch(launch)
+	}
+	r.checked = len(r.launches)
+	for _, step := range r.stored {
+		if !step.Handler && step.Status == run.Success {
+			r.done[step.Name] = true
+		}
+		if _, flying := r.inFlight[label(step)]; flying != (step.Status == run.Running) {
+			r.t.Fatalf("%s is stored as %s while in flight is %t", label(step), step.Status, flying)
+		}
+	}
+}
+
+func (r *referee) checkLaunch(launch run.Launch) {
+	step := launch.Step
+	attempt := fmt.Sprint(label(step), "#", step.Attempts)
+	if r.started[attempt] || r.done[label(step)] || step.Retries > step.Spec.Retry.Limit {
+		r.t.Fatalf("%s started again", attempt)
+	}
+	r.started[attempt] = true
+	if step.Handler {
+		if len(r.inFlight) > 1 {
+			r.t.Fatalf("%s runs beside others: %v", attempt, r.flying())
+		}
+		return
+	}
+	if verdict := r.run.State().Verdict; verdict != "" {
+		r.t.Fatalf("%s started after the verdict %s", attempt, verdict)
+	}
+	for _, name := range step.Spec.Depends {
+		before := r.step(name)
+		if goOn := before.Spec.ContinueOn; before.Status != run.Success &&
+			(before.Status != run.Failed || !goOn.Failure) && (before.Status != run.Skipped || !goOn.Skipped) {
+			r.t.Fatalf("%s started while %s was %s", attempt, name, before.Status)
+		}
+	}
+	want := map[string]string{}
+	for _, ancestor := range r.ancestors(step.Name) {
+		if !ancestor.Status.Ended() {
+			r.t.Fatalf("%s started while its ancestor %s was %s", attempt, ancestor.Name, ancestor.Status)
+		}
+		if ancestor.Spec.Output != "" && ancestor.Output != nil {
+			want[ancestor.Spec.Output] = *ancestor.Output
+		}
+	}
+	if !maps.EqualFunc(launch.Outputs, want, func(got run.Output, want string) bool { return got.Value == want }) {
+		r.t.Fatalf("%s sees %v, want %v", attempt, launch.Outputs, want)
+	}
+}
+
+func (r *referee) ancestors(name string) (all []run.Step) {
+	for _, before := range r.step(name).Spec.Depends {
+		all = append(append(all, r.step(before)), r.ancestors(before)...)
+	}
+	return all
+}
+
+func (r *referee) checkEnd() {
+	state := r.run.State()
+	if len(r.inFlight) > 0 || state.StartedAt.IsZero() || state.FinishedAt.IsZero() {
+		r.t.Fatalf("ended as %+v with %v in flight", state, r.flying())
+	}
+	for _, step := range r.stored {
+		fatal := step.Status == run.Failed && !step.Spec.ContinueOn.Failure || step.Status == run.Cancelled
+		if !step.Status.Ended() || fatal && state.Status == run.Success {
+			r.t.Fatalf("the run is %s, yet %s is %s", state.Status, label(step), step.Status)
+		}
+	}
+}
+
+func (r *referee) randomEvent(t *rapid.T) {
+	switch kind := rapid.IntRange(0, 40).Draw(t, "event"); {
+	case kind < 14:
+		r.apply(run.Offer{Slots: rapid.IntRange(1, 4).Draw(t, "slots")})
+	case kind < 32 && len(r.inFlight) > 0:
+		name := rapid.SampledFrom(r.flying()).Draw(t, "attempt")
+		step := r.inFlight[name].Step
+		results := []run.Result{succeeded(fmt.Sprint(name, step.Attempts)), succeeded(""), failed(1)}
+		if len(step.Spec.Preconditions) > 0 && !step.Cleared {
+			results = append(results, skipped)
+		}
+		if r.stopping[step.ID] {
+			results = append(results, cancelled, cancelled)
+		}
+		r.end(name, rapid.SampledFrom(results).Draw(t, "result"))
+	case kind < 36:
+		r.now = r.now.Add(time.Second)
+		r.apply(run.Tick{})
+	case kind < 39:
+		r.crash(run.Resume{})
+	case kind == 39:
+		r.apply(run.Cancel{Force: sometimes(t, "force")})
+	default:
+		r.crash(run.Abandon{})
+	}
+}
+
+// Whatever fails, crashes or is cancelled, and however often the run is
+// retried: no step starts before its dependencies allow, no attempt starts
+// twice, finished work is not repeated, and the run ends.
+func TestRandomGraphsAndFaults(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		r := &referee{owner: begin(t, randomDAG(t), run.Selection{}), started: map[string]bool{}, done: map[string]bool{}}
+		for range 3 {
+			for events := rapid.IntRange(0, 80).Draw(t, "events"); events > 0 && !r.run.State().Status.Ended(); events-- {
+				r.randomEvent(t)
+				r.check()
+			}
+			r.finishCalmly()
+			r.checkEnd()
+			if r.retry(nil) != nil {
+				break
+			}
+			r.checked = 0
+		}
+	})
+}
+
+// finishCalmly fails if the run gets stuck with no more faults.
+func (r *referee) finishCalmly() {
+	for !r.run.State().Status.Ended() {
+		switch {
+		case r.run.CanStart():
+			r.offer()
+		case len(r.inFlight) > 0:
+			r.end(r.flying()[0], succeeded("calm"))
+		case r.run.Deadline().IsZero():
+			r.t.Fatalf("the run is stuck: %s", r.owner)
+		default:
+			r.now = r.run.Deadline()
+			r.apply(run.Tick{})
+		}
+		r.check()
+	}
+}
+
+// A crash with no attempt in flight changes nothing about what runs or how it ends.
+func TestResumingIsInvisible(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		d := randomDAG(t)
+		d.FailFast, d.Timeout = false, 0 // with these, the order of steps decides the outcome
+		for i := range d.Steps {
+			d.Steps[i].Command = rapid.SampledFrom([]string{"ok", "ok", "fail", "skip"}).Draw(t, "command")
+		}
+		calm := begin(t, d, run.Selection{})
+		calm.finish()
+
+		crashed := begin(t, d, run.Selection{})
+		for range rapid.IntRange(0, 20).Draw(t, "crashes") {
+			for _, launch := range crashed.apply(run.Offer{Slots: 1}).Start {
+				crashed.end(label(launch.Step), scripted(launch.Step))
+			}
+			crashed.crash(run.Resume{})
+		}
+		crashed.finish()
+		if calm.String() != crashed.String() || !slices.Equal(sorted(calm), sorted(crashed)) {
+			t.Fatalf("calm:    %s after %s\ncrashed: %s after %s", calm, calm.launched(), crashed, crashed.launched())
+		}
+	})
+}
+
+func sorted(o *owner) []string { return slices.Sorted(strings.FieldsSeq(o.launched())) }
