@@ -14,6 +14,7 @@ import (
 	"dag_engine/internal/cli/follow"
 	"dag_engine/internal/cli/view"
 	"dag_engine/internal/client"
+	"dag_engine/internal/db"
 	"dag_engine/internal/run"
 	"dag_engine/internal/store"
 )
@@ -101,7 +102,7 @@ func lastWords(ctx context.Context, style view.Style, source follow.Source, id s
 // commandLine is a command on a run that, typed in this shell, finds the same database.
 func (a *app) commandLine(st *store.Store, command, id string, more ...string) []string {
 	words := append([]string{invokedAs(), command, client.ShortID(id)}, more...)
-	if strings.Contains(a.flags.DB, "://") {
+	if db.IsURL(a.flags.DB) {
 		words = append(words, "--db", st.Location()) // without the password
 	} else if a.flags.DB != "" {
 		words = append(words, "--db", a.flags.DB)

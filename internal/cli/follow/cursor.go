@@ -36,6 +36,7 @@ func (f *Follower) cursor(s Step) *cursor {
 // SkipEnded leaves out of the story every attempt that had ended in this earlier
 // reading of the run.
 func (f *Follower) SkipEnded(r *client.Run) {
+	f.past = r.FinishedAt
 	for _, s := range Steps(r) {
 		if s.Is(run.Running) {
 			*f.cursor(s) = cursor{attempt: s.Attempts, open: true}
@@ -43,6 +44,18 @@ func (f *Follower) SkipEnded(r *client.Run) {
 			*f.cursor(s) = cursor{attempt: s.Attempts, offsets: s.sizes(), status: s.Status}
 		}
 	}
+}
+
+// skipPast is SkipEnded for a step that the earlier reading did not list, such
+// as a failure handler that ran two retries ago.
+func (f *Follower) skipPast(ctx context.Context, s Step, c *cursor) error {
+	attempts, err := f.Source.Attempts(ctx, f.RunID, s.Number)
+	for _, a := range attempts {
+		if !a.FinishedAt.After(*f.past) {
+			*c = cursor{attempt: a.Number, offsets: [...]int64{unknownSize, unknownSize}}
+		}
+	}
+	return err
 }
 
 // advance brings the story of a step up to date.

@@ -61,6 +61,8 @@ type Follower struct {
 	due     time.Time
 	cursors map[int]*cursor
 	buffer  []byte
+	// past is when the run had ended before, if SkipEnded was given an ended one.
+	past *time.Time
 	// exhausted is set once the one step in the Filter can print no more.
 	exhausted bool
 }

@@ -59,6 +59,9 @@ func (f *Follower) log(s Step, attempt, stream int) log {
 
 // seek places the cursor of a step not yet begun where the Filter says.
 func (f *Follower) seek(ctx context.Context, s Step, c *cursor) (err error) {
+	if f.past != nil && s.Attempts > 1 {
+		return f.skipPast(ctx, s, c)
+	}
 	attempt := f.Filter.Attempt
 	if attempt == 0 && f.Filter.Latest && f.run == nil {
 		attempt = s.Attempts
