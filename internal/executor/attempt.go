@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"dag_engine/internal/dag"
 	"dag_engine/internal/run"
@@ -31,6 +32,8 @@ type attempt struct {
 	logs   [2]Log
 	masks  [2]masker
 	place  *place
+	// writing counts the jobs whose output is still being copied.
+	writing atomic.Int32
 }
 
 // Run carries out an attempt that has been committed as started. Ending ctx stops it.
@@ -82,7 +85,7 @@ func (a *attempt) run(ctx context.Context) (result run.Result, err error) {
 
 	j, script, err := a.job()
 	if script != "" {
-		defer os.Remove(script)
+		defer func() { _ = os.Remove(script) }() // at worst it goes with the owner's folder
 	}
 	if err != nil {
 		return result, err
@@ -169,8 +172,15 @@ func (a *attempt) execute(ctx context.Context, j job, stdout *capture) (exit, er
 	if stdout != nil && a.spec.Output != "" {
 		j.stdout = io.MultiWriter(stdout, j.stdout)
 	}
-	j.afterLate = func() { _ = a.syncLogs() }
+	a.writing.Add(1)
+	j.afterLate = func() {
+		a.writing.Add(-1)
+		_ = a.syncLogs()
+	}
 	ended, err := a.scope.run(ctx, j)
+	if !ended.late {
+		a.writing.Add(-1)
+	}
 	if ended.stopped {
 		err = ctx.Err()
 	}
@@ -179,7 +189,10 @@ func (a *attempt) execute(ctx context.Context, j job, stdout *capture) (exit, er
 
 func (a *attempt) syncLogs() (err error) {
 	for i, log := range a.logs {
-		a.masks[i].flush()
+		// A background process may be halfway through a secret.
+		if a.writing.Load() == 0 {
+			a.masks[i].flush()
+		}
 		err = cmp.Or(err, log.Sync())
 	}
 	return err

@@ -29,9 +29,7 @@ func newPlace(dir string, v *variables) (*place, error) {
 		return nil, fmt.Errorf("working directory %s: not a directory", dir)
 	}
 	v.set("PWD", value{text: dir}) // as a shell would
-	p := &place{dir: dir, variables: v, env: v.environ()}
-	delete(v.declared, "PWD")
-	return p, nil
+	return &place{dir: dir, variables: v, env: v.environ()}, nil
 }
 
 // resolve reads path from the directory base.
@@ -45,12 +43,16 @@ func resolve(base, path string) string {
 // command hands text to the shell unchanged. args reach it as parameters, never as text.
 func (p *place) command(sh dag.Shell, text string, args []string) (job, error) {
 	shell := newShell(sh)
-	argv := append(shell.words, shell.commandFlag)
+	argv := slices.Concat(shell.words, []string{shell.commandFlag})
 	switch {
 	case len(args) == 0:
 		argv = append(argv, text)
 	case shell.posix:
-		argv = append(argv, strings.TrimSpace(text)+` "$@"`, argv[0])
+		line, err := withParameters(text)
+		if err != nil {
+			return job{}, err
+		}
+		argv = append(argv, line, argv[0])
 	default:
 		argv = append(argv, strings.TrimSpace(text))
 	}

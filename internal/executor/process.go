@@ -37,6 +37,8 @@ type exit struct {
 	status syscall.WaitStatus
 	// stopped is true if we ended it.
 	stopped bool
+	// late is true if something still holds its pipes, so that afterLate will be called.
+	late bool
 }
 
 // code follows the shell in giving 128 plus the number of a fatal signal.
@@ -87,7 +89,7 @@ func (s *Scope) run(ctx context.Context, j job) (exit, error) {
 
 	deadline := time.Now().Add(linger)
 	output.copyUntil(func() bool { return time.Now().After(deadline) })
-	if output.isOpen() {
+	if ended.late = output.isOpen(); ended.late {
 		s.copyLate(output, j.afterLate)
 	} else if !ended.stopped {
 		await(func() bool { return syscall.Kill(-pid, 0) != nil }, time.Until(deadline), nil)

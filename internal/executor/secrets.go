@@ -17,13 +17,17 @@ const masked = "***"
 // secrets are a run's secrets with their values.
 type secrets []dag.Var
 
+// core is the part of a secret to look for. The white space around it is lost
+// too easily: to an unquoted $NAME, or with an output's trailing newlines.
+func core(secret dag.Var) string { return strings.TrimSpace(secret.Value) }
+
 // span is where a secret stands in some text.
 type span struct{ start, end, secret int }
 
 // find returns every place that holds a secret, overlapping ones too, by start and longest first.
 func (s secrets) find(text []byte) (spans []span) {
 	for i, secret := range s {
-		wanted := []byte(secret.Value)
+		wanted := []byte(core(secret))
 		for from := 0; len(wanted) > 0; from++ {
 			at := bytes.Index(text[from:], wanted)
 			if at < 0 {
@@ -67,7 +71,7 @@ func (s secrets) refill(stored string) (string, error) {
 		if at < 0 {
 			return "", fmt.Errorf("it holds the secret %s, which is not available now", parts[i])
 		}
-		parts[i] = s[at].Value
+		parts[i] = core(s[at])
 	}
 	return strings.Join(parts, ""), nil
 }
@@ -92,7 +96,7 @@ func (m *masker) Write(p []byte) (int, error) {
 	defer m.mu.Unlock()
 	text := p
 	if len(m.held) > 0 {
-		text = append(m.held, p...)
+		text = slices.Concat(m.held, p)
 	}
 	return len(p), m.emit(text, len(text)-m.secrets.longestBeginning(text))
 }
@@ -132,8 +136,9 @@ func (m *masker) emit(text []byte, end int) (err error) {
 // longestBeginning is the length of the longest ending of text with which a secret begins, short of all of it.
 func (s secrets) longestBeginning(text []byte) (longest int) {
 	for _, secret := range s {
-		for n := min(len(secret.Value)-1, len(text)); n > longest; n-- {
-			if string(text[len(text)-n:]) == secret.Value[:n] {
+		wanted := core(secret)
+		for n := min(len(wanted)-1, len(text)); n > longest; n-- {
+			if string(text[len(text)-n:]) == wanted[:n] {
 				longest = n
 			}
 		}

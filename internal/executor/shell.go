@@ -1,9 +1,12 @@
 package executor
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 
 	"dag_engine/internal/dag"
 )
@@ -43,6 +46,29 @@ func newShell(written dag.Shell) shell {
 	return s
 }
 
+// withParameters appends "$@" to a POSIX command. It refuses one after which
+// that would be run as a command itself, or be lost in a comment.
+func withParameters(command string) (line string, err error) {
+	command = strings.TrimSpace(command) + " "
+	line = command + `"$@"`
+	// What cannot be parsed is left for the shell to judge.
+	if file, unparsed := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(line), ""); unparsed == nil {
+		for node := range syntax.Preorder(file) {
+			switch node := node.(type) {
+			case *syntax.CallExpr:
+				if len(node.Args) > 0 && int(node.Args[0].Pos().Offset()) == len(command) {
+					err = errors.New("args would be run as a command of their own; end the command with the program that takes them")
+				}
+			case *syntax.Comment:
+				if int(node.End().Offset()) > len(command) {
+					err = errors.New("args would be lost in the comment that ends the command; remove it")
+				}
+			}
+		}
+	}
+	return line, err
+}
+
 // interpreter returns the words of a script's #! line, as Linux reads it: a program and at most one argument.
 func interpreter(script string) []string {
 	line, _, _ := strings.Cut(script, "\n")
@@ -56,18 +82,33 @@ func interpreter(script string) []string {
 	return []string{line}
 }
 
-// languageOf names the program that a command line runs, past env and less any version.
+// languageOf names the program that a command line runs, past env and its kin.
 func languageOf(argv []string) string {
-	name := filepath.Base(argv[0])
-	if name == "env" || name == "busybox" {
-		for word := range strings.FieldsSeq(strings.Join(argv[1:], " ")) {
-			if word[0] != '-' && !strings.Contains(word, "=") {
-				name = filepath.Base(word)
-				break
-			}
+	name := programName(argv[0])
+	if !isWrapper(name) {
+		return name
+	}
+	var names []string
+	for word := range strings.FieldsSeq(strings.Join(argv[1:], " ")) {
+		if next := programName(word); word[0] != '-' && !strings.Contains(word, "=") && next != "" && !isWrapper(next) {
+			names = append(names, next)
 		}
 	}
-	return strings.TrimRight(strings.TrimSuffix(name, ".exe"), "0123456789.-")
+	if len(names) == 0 {
+		return name
+	}
+	// A shell may come after the value of an option, as in "sudo -u etl bash".
+	return names[max(0, slices.IndexFunc(names, readsVariables))]
+}
+
+// programName drops a program's folder and version.
+func programName(path string) string {
+	return strings.TrimRight(strings.TrimSuffix(filepath.Base(path), ".exe"), "0123456789.-")
+}
+
+// isWrapper reports whether a program runs the rest of its command line.
+func isWrapper(name string) bool {
+	return slices.Contains([]string{"env", "busybox", "nice", "ionice", "nohup", "stdbuf", "timeout", "flock", "sudo", "doas"}, name)
 }
 
 func isPOSIX(language string) bool {

@@ -63,6 +63,12 @@ func (s *Scope) runVariables(from *sources, launch *run.Launch, warn func(string
 			err = cmp.Or(err, v.defineDefault(param))
 		}
 	}
+	for _, secret := range s.DAG.Secrets {
+		// The variable that a secret is read from is no less secret.
+		if text, ok := v.lookup(secret.Env); ok && secret.Env != "" {
+			v.set(secret.Env, value{text: text, secret: true})
+		}
+	}
 	for _, secret := range from.secrets {
 		v.set(secret.Name, value{text: secret.Value, secret: true})
 	}
@@ -146,6 +152,8 @@ func (v *variables) pasteInto(script string) (string, error) {
 	script = dag.ReplaceNames(script, func(name string) (string, bool) {
 		declared, ok := v.declared[name]
 		switch {
+		case name == "PWD":
+			return "", false // set by newPlace, not by the DAG
 		case declared.secret:
 			refused = cmp.Or(refused, refusal(name, "holds a secret"))
 		case declared.foreign && strings.ContainsFunc(declared.text, unsafeInScript):
