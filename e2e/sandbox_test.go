@@ -1,0 +1,165 @@
+//go:build linux
+
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"dag_engine/internal/client"
+	"dag_engine/internal/testbin"
+)
+
+// reporter is what a sandbox needs of a Go test or a script.
+type reporter interface {
+	Fatalf(format string, args ...any)
+}
+
+// sandbox is a folder in which dag_engine runs, with a home and a database of its own.
+type sandbox struct {
+	t           reporter
+	dir, binary string
+	// db is the database's path, and extraEnv is added to the environment of commands.
+	db       string
+	extraEnv []string
+}
+
+func newSandbox(t *testing.T) *sandbox {
+	t.Helper()
+	s := sandboxAt(t, t.TempDir(), testbin.Path(t))
+	t.Cleanup(s.killAll)
+	return s
+}
+
+func sandboxAt(t reporter, dir, binary string) *sandbox {
+	return &sandbox{t: t, dir: dir, binary: binary, db: filepath.Join(dir, "dag_engine.db")}
+}
+
+// environ holds nothing of the user's but PATH.
+func (s *sandbox) environ() []string {
+	return append([]string{
+		"PATH=" + filepath.Dir(s.binary) + ":" + os.Getenv("PATH"),
+		"HOME=" + s.path("home"),
+		"DAG_ENGINE_DB=" + s.db,
+	}, s.extraEnv...)
+}
+
+func (s *sandbox) check(err error) {
+	if err != nil {
+		s.t.Fatalf("%v", err)
+	}
+}
+
+func (s *sandbox) path(name string) string { return filepath.Join(s.dir, name) }
+
+func (s *sandbox) write(name, text string) {
+	s.check(os.WriteFile(s.path(name), []byte(text), 0o600))
+}
+
+// read takes a missing file for an empty one.
+func (s *sandbox) read(name string) string {
+	data, err := os.ReadFile(s.path(name))
+	if !os.IsNotExist(err) {
+		s.check(err)
+	}
+	return string(data)
+}
+
+func (s *sandbox) awaitFile(name string) {
+	s.check(eventually(func() error {
+		_, err := os.Stat(s.path(name))
+		return err
+	}))
+}
+
+// exits runs dag_engine, which must exit with code.
+func (s *sandbox) exits(code int, args ...string) *process { return s.start(args...).exits(code) }
+
+func (s *sandbox) decode(document any, args ...string) {
+	s.check(json.Unmarshal([]byte(s.exits(0, append(args, "--json")...).stdout.String()), document))
+}
+
+// runs lists the runs, newest first.
+func (s *sandbox) runs() []client.Run {
+	var list client.RunList
+	s.decode(&list, "status", "--limit", "1000")
+	return list.Runs
+}
+
+func (s *sandbox) show(id string) (run client.Run) {
+	s.decode(&run, "show", id)
+	return run
+}
+
+// sql queries the database as people do, with the sqlite3 program.
+func (s *sandbox) sql(query string) string {
+	p := s.launch(s.command("sqlite3", "-bail", "-cmd", ".timeout 30000", s.db, query))
+	return strings.TrimSpace(p.exits(0).stdout.String())
+}
+
+func (s *sandbox) wantSQL(query, want string) {
+	if got := s.sql(query); got != want {
+		s.t.Fatalf("%s gave %q, want %q", query, got, want)
+	}
+}
+
+// eachStored visits the database, the files beside it and all that its folder holds.
+func (s *sandbox) eachStored(visit func(path string, info fs.FileInfo)) {
+	roots, err := filepath.Glob(s.db + "*")
+	if s.check(err); len(roots) == 0 {
+		s.t.Fatalf("there is no database at %s", s.db)
+	}
+	for _, root := range roots {
+		s.check(filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
+			if err == nil {
+				visit(path, info)
+			}
+			return err
+		}))
+	}
+}
+
+// processes returns the command lines, by id, of all that lives and was started
+// here. The folder is in their environment; a zombie has none.
+func (s *sandbox) processes() map[int]string {
+	found := map[int]string{}
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		if environ, _ := os.ReadFile(procFile(pid, "environ")); bytes.Contains(environ, []byte(s.dir+"/")) {
+			line, _ := os.ReadFile(procFile(pid, "cmdline"))
+			found[pid] = strings.TrimSpace(strings.ReplaceAll(string(line), "\x00", " "))
+		}
+	}
+	return found
+}
+
+func procFile(pid int, name string) string { return fmt.Sprintf("/proc/%d/%s", pid, name) }
+
+// deserted complains of any process that is left.
+func (s *sandbox) deserted() error {
+	if left := s.processes(); len(left) > 0 {
+		return fmt.Errorf("processes are left: %v", left)
+	}
+	return nil
+}
+
+func (s *sandbox) killAll() {
+	_ = eventually(func() error {
+		for pid := range s.processes() {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+		return s.deserted()
+	})
+}
