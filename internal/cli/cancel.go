@@ -41,7 +41,7 @@ Its steps get TERM, and KILL five seconds later. Then its handlers run.`,
 }
 
 func (a *app) cancel(ctx context.Context, st *store.Store, id string, o cancelOptions) error {
-	err := st.RequestCancel(ctx, id, "stopped by the cancel command", o.force)
+	err := a.desk(st).Cancel(ctx, id, "stopped by the cancel command", o.force)
 	tooLate := errors.Is(err, store.ErrEnded)
 	if err != nil && !tooLate {
 		return err

@@ -21,11 +21,13 @@ func (a *app) open(ctx context.Context, location string, create bool) (*store.St
 	if err != nil {
 		return nil, err
 	}
-	if err := engine.SettleLost(ctx, st); err != nil {
+	if err := a.desk(st).SettleLost(ctx); err != nil {
 		a.warn("runs whose process has died may show as running: " + err.Error())
 	}
 	return st, nil
 }
+
+func (a *app) desk(st *store.Store) *engine.Desk { return &engine.Desk{Store: st, Config: a.config} }
 
 // runAction is the body of a command whose first argument is a run. It gets the
 // run's whole id, and the arguments that follow.
@@ -72,7 +74,7 @@ func newBystander(st *store.Store) *bystander { return &bystander{st, time.Now()
 // Changes implements follow.Source.
 func (b *bystander) Changes(ctx context.Context, id string, since int64) (*client.Run, int64, error) {
 	if time.Since(b.settled) >= settleInterval {
-		_ = engine.SettleLost(ctx, b.Store) // It is tried again, and open has warned of a lasting cause.
+		_ = (&engine.Desk{Store: b.Store}).SettleLost(ctx) // It is tried again, and open has warned of a lasting cause.
 		b.settled = time.Now()
 	}
 	return b.Store.Changes(ctx, id, since)

@@ -16,8 +16,6 @@ import (
 	"dag_engine/internal/store"
 )
 
-const defaultMaxSteps = 256
-
 // foregroundOptions are the flags that run and retry share.
 type foregroundOptions struct {
 	quiet    bool
@@ -25,7 +23,7 @@ type foregroundOptions struct {
 }
 
 func (a *app) addForegroundFlags(cmd *cobra.Command, o *foregroundOptions) {
-	o.maxSteps = defaultMaxSteps
+	o.maxSteps = engine.DefaultMaxSteps
 	cmd.Flags().Var(numberFlag{&o.maxSteps, 1}, "max-steps", "run at most N steps at once")
 	cmd.Flags().BoolVarP(&o.quiet, "quiet", "q", false, "print nothing but warnings and failures")
 	a.addJSONFlag(cmd)
@@ -66,7 +64,7 @@ func (f *foreground) see(ctx context.Context, start starter) error {
 	interruptible, in := catchInterrupts(ctx)
 	catchSuspends(f.suspendSafely)
 
-	eng, err := engine.New(f.store, engine.Options{
+	eng, err := engine.New(f.desk(f.store), engine.Options{
 		MaxSteps: f.maxSteps,
 		Trouble:  func(err error) { f.notice("warning: " + err.Error()) },
 	})

@@ -31,20 +31,23 @@ type Config struct {
 	DB string
 	// DagsDir is the folder of DAG files.
 	DagsDir string
+	// File is the config file that was read, if there was one.
+	File string
+	// Pools holds the size of each named cap.
+	Pools map[string]int
 }
 
 // Load combines the flags, the environment and the config file. The file may be
 // missing only if nobody named it.
 func Load(flags Flags) (Config, error) {
 	named := cmp.Or(flags.Config, os.Getenv("DAG_ENGINE_CONFIG"))
-	file, err := readFile(cmp.Or(named, defaultFile()))
+	c, err := readFile(cmp.Or(named, defaultFile()))
 	if err != nil && (named != "" || !absent(err)) {
 		return Config{}, err
 	}
-	return Config{
-		DB:      cmp.Or(flags.DB, os.Getenv("DAG_ENGINE_DB"), file.DB),
-		DagsDir: cmp.Or(flags.DagsDir, os.Getenv("DAG_ENGINE_DAGS_DIR"), file.DagsDir, defaultDagsDir),
-	}, nil
+	c.DB = cmp.Or(flags.DB, os.Getenv("DAG_ENGINE_DB"), c.DB)
+	c.DagsDir = cmp.Or(flags.DagsDir, os.Getenv("DAG_ENGINE_DAGS_DIR"), c.DagsDir, defaultDagsDir)
+	return c, nil
 }
 
 // ProjectDatabase is the database of a command that starts workflow files: the

@@ -33,7 +33,7 @@ func TestValues(t *testing.T) {
 		"db: postgres://db/flows": {DB: "postgres://db/flows", DagsDir: "dags"},
 	} {
 		got, dir, err := load(t, text)
-		if want.DB = strings.Replace(want.DB, "HERE", dir, 1); err != nil || got != want {
+		if want.DB = strings.Replace(want.DB, "HERE", dir, 1); err != nil || got.DB != want.DB || got.DagsDir != want.DagsDir {
 			t.Errorf("%q gives %+v, %v; want %+v", text, got, err, want)
 		}
 	}
@@ -41,11 +41,13 @@ func TestValues(t *testing.T) {
 
 func TestFaults(t *testing.T) {
 	for text, want := range map[string]string{
-		"database: a":  `config.yaml:1:1: unknown key "database"`,
-		"db: a\ndb: b": "config.yaml:2:1: db is set twice",
-		"db: [a]":      "config.yaml:1:5: db must be text",
-		"- db":         "config.yaml:1:1: expected settings",
-		"db: 'a":       "config.yaml: ",
+		"database: a":     `config.yaml:1:1: unknown key "database"`,
+		"db: a\ndb: b":    "config.yaml:2:1: db is set twice",
+		"db: [a]":         "config.yaml:1:5: db must be text",
+		"pools: {gpu: 0}": "config.yaml:1:8: pools must each have at least one place",
+		"pools: [gpu]":    "config.yaml:1:8: pools must give each name once",
+		"- db":            "config.yaml:1:1: expected settings",
+		"db: 'a":          "config.yaml: ",
 	} {
 		if _, _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)

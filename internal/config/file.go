@@ -23,14 +23,14 @@ func readFile(path string) (Config, error) {
 		return Config{}, fmt.Errorf("%s: %w", path, err)
 	}
 	if len(document.Content) == 0 || isNull(document.Content[0]) {
-		return Config{}, nil
+		return Config{File: path}, nil
 	}
 	return decode(path, document.Content[0])
 }
 
 func decode(path string, root *yaml.Node) (Config, error) {
-	var c Config
-	settings := map[string]*string{"db": &c.DB, "dags_dir": &c.DagsDir}
+	c := Config{File: path}
+	settings := c.settings()
 
 	var faults []error
 	fault := func(at *yaml.Node, format string, args ...any) {
@@ -48,10 +48,10 @@ func decode(path string, root *yaml.Node) (Config, error) {
 			fault(key, "unknown key %q (choose from %s)", key.Value, strings.Join(slices.Sorted(maps.Keys(settings)), ", "))
 		case seen[key.Value]:
 			fault(key, "%s is set twice", key.Value)
-		case value.Kind != yaml.ScalarNode:
-			fault(value, "%s must be text", key.Value)
 		case !isNull(value):
-			*setting = locate(value.Value, filepath.Dir(path))
+			if err := setting(value); err != nil {
+				fault(value, "%s %v", key.Value, err)
+			}
 		}
 		seen[key.Value] = true
 	}

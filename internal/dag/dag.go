@@ -16,6 +16,15 @@ type DAG struct {
 	Schedules []string `json:"schedules,omitempty"`
 	// Timezone is an IANA name. Empty means the host's zone.
 	Timezone string `json:"timezone,omitempty"`
+	// Overlap says what a slot does while the DAG is running. Empty means OverlapSkip.
+	Overlap string `json:"overlap,omitempty"`
+	// CatchupWindow is how far back missed slots are still run. Zero means not at all.
+	CatchupWindow time.Duration `json:"catchup_window,omitempty"`
+	// ExpectSuccessWithin is how long the DAG may go without a success before people are told.
+	ExpectSuccessWithin time.Duration `json:"expect_success_within,omitempty"`
+	// KeepDays and KeepRuns bound the history. Zero means no bound.
+	KeepDays int `json:"keep_days,omitempty"`
+	KeepRuns int `json:"keep_runs,omitempty"`
 
 	// Dir is relative to the directory in which the run was started.
 	Dir   string `json:"dir,omitempty"`
@@ -33,6 +42,10 @@ type DAG struct {
 	FailFast bool          `json:"fail_fast,omitempty"`
 	// MaxActiveSteps caps the steps that run at once. Zero means no cap of the DAG's own.
 	MaxActiveSteps int `json:"max_active_steps,omitempty"`
+	// MaxActiveRuns caps the runs that are under way at once. Zero means no cap.
+	MaxActiveRuns int `json:"max_active_runs,omitempty"`
+	// Pool names a cap of the config file, in which each run holds a place.
+	Pool string `json:"pool,omitempty"`
 
 	Steps []Step `json:"steps"`
 	// Handlers holds a step for each hook in use, named as the hook.
@@ -67,7 +80,16 @@ type Step struct {
 	Retry         RetryPolicy    `json:"retry,omitzero"`
 	// Timeout applies to each attempt. Zero means none.
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Pool names a cap of the config file, in which each attempt holds a place.
+	Pool string `json:"pool,omitempty"`
 }
+
+// The values of DAG.Overlap.
+const (
+	OverlapSkip  = "skip"
+	OverlapQueue = "queue"
+	OverlapAllow = "allow"
+)
 
 // Hook is the moment of a run at which a handler runs.
 type Hook string

@@ -1,6 +1,9 @@
 package dag
 
-import "fmt"
+import (
+	"fmt"
+	"iter"
+)
 
 // graph is the dependencies of a DAG by position in Steps.
 type graph struct {
@@ -26,6 +29,22 @@ func (d *DAG) Link() error {
 	}
 	d.graph = g
 	return nil
+}
+
+// AllSteps yields the steps and then the handlers.
+func (d *DAG) AllSteps() iter.Seq[*Step] {
+	return func(yield func(*Step) bool) {
+		for i := range d.Steps {
+			if !yield(&d.Steps[i]) {
+				return
+			}
+		}
+		for _, hook := range Hooks {
+			if handler := d.Handlers[hook]; handler != nil && !yield(handler) {
+				return
+			}
+		}
+	}
 }
 
 // Index returns the position in Steps of the step with exactly this name.

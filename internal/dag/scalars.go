@@ -25,6 +25,7 @@ var (
 	boolean    = form[bool]{(*parser).boolean, func() schema { return schema{"type": "boolean"} }}
 	count      = integer(0, math.MaxInt32)
 	seconds    = form[time.Duration]{(*parser).seconds, func() schema { return schema{"type": "number", "minimum": 0, "maximum": maxSeconds} }}
+	span       = form[time.Duration]{(*parser).span, textSchema}
 	multiplier = form[float64]{(*parser).multiplier, func() schema { return schema{"type": "number", "minimum": 1} }}
 )
 
@@ -127,6 +128,33 @@ func (p *parser) seconds(v value) time.Duration {
 		p.errorf(v.Node, "%s must be a number of seconds, not %s (%s)", v.key, describe(v.Node), hint)
 	}
 	return 0
+}
+
+func (p *parser) span(v value) time.Duration {
+	if isNull(v.Node) {
+		return 0
+	}
+	length, err := ParseSpan(v.Value)
+	if err != nil {
+		p.errorf(v.Node, "%s must be a length of time, not %s (write a number and a unit, such as 90m, 6h or 2d)", v.key, describe(v.Node))
+	}
+	return length
+}
+
+// ParseSpan reads a length of time such as 90m, 1h30m, 30d or 1d12h.
+func ParseSpan(text string) (length time.Duration, err error) {
+	days, rest, hasDays := strings.Cut(text, "d")
+	if !hasDays {
+		days, rest = "0", text
+	}
+	if rest != "" || !hasDays {
+		length, err = time.ParseDuration(rest)
+	}
+	count, ok := parseNumber(days)
+	if total := count*24*60*60 + length.Seconds(); err != nil || !ok || count < 0 || length < 0 || total > maxSeconds {
+		return 0, fmt.Errorf("%q is not a length of time, such as 90m, 6h or 30d", text)
+	}
+	return length + time.Duration(count*float64(24*time.Hour)), nil
 }
 
 func (p *parser) multiplier(v value) float64 {

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -95,7 +96,7 @@ func TestEachDatabase(t *testing.T) {
 			}
 		},
 		"a newer format is refused": func(t *testing.T, location string) {
-			exec(t, open(t, location), "INSERT INTO dag_format_versions (version_id, is_applied) VALUES ($1, true)", db.Format+1)
+			exec(t, open(t, location), "INSERT INTO dag_format_versions (version_id, is_applied) VALUES ($1, true)", db.Format()+1)
 			if _, err := db.Open(t.Context(), location, true); err == nil || !strings.Contains(err.Error(), "upgrade dag_engine") {
 				t.Fatalf("got %v", err)
 			}
@@ -110,12 +111,11 @@ func TestEachDatabase(t *testing.T) {
 	})
 }
 
-func TestFormatIsTheNewestMigration(t *testing.T) {
-	for _, kind := range []string{"sqlite", "postgres"} {
-		files, _ := filepath.Glob(filepath.Join("migrations", kind, "*.sql"))
-		if len(files) != db.Format || !strings.HasPrefix(filepath.Base(files[len(files)-1]), fmt.Sprintf("%03d_", db.Format)) {
-			t.Errorf("Format is %d, but %s has %v", db.Format, kind, files)
-		}
+func TestBothDatabasesHaveEveryMigration(t *testing.T) {
+	sqlite, _ := fs.Glob(os.DirFS("migrations/sqlite"), "*")
+	postgres, _ := fs.Glob(os.DirFS("migrations/postgres"), "*")
+	if !slices.Equal(sqlite, postgres) || !strings.HasPrefix(sqlite[len(sqlite)-1], fmt.Sprintf("%03d_", db.Format())) {
+		t.Errorf("the format is %d, with %v for SQLite and %v for PostgreSQL", db.Format(), sqlite, postgres)
 	}
 }
 

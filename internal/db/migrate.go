@@ -6,17 +6,24 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"strconv"
+	"strings"
 
 	"github.com/pressly/goose/v3"
 )
-
-// Format is the number of the newest migration.
-const Format = 1
 
 const versionTable = "dag_format_versions"
 
 //go:embed migrations
 var migrations embed.FS
+
+// Format is the number of the newest migration.
+func Format() int {
+	files, _ := migrations.ReadDir("migrations/sqlite") // embedded, and sorted
+	number, _, _ := strings.Cut(files[len(files)-1].Name(), "_")
+	format, _ := strconv.Atoi(number)
+	return format
+}
 
 // upgrade costs one query when there is nothing to do, which is every start but the first.
 func (db *DB) upgrade(ctx context.Context, create bool) error {
@@ -29,11 +36,11 @@ func (db *DB) upgrade(ctx context.Context, create bool) error {
 		return tx.Query("SELECT coalesce(max(version_id), 0) FROM " + versionTable).Scan(&format)
 	})
 	switch {
-	case err != nil || format == Format:
+	case err != nil || format == Format():
 		return err
-	case format > Format:
+	case format > Format():
 		return fmt.Errorf("database %s is in format %d, and this dag_engine reads up to %d; upgrade dag_engine",
-			db.Location(), format, Format)
+			db.Location(), format, Format())
 	case format == 0 && !create:
 		return fmt.Errorf("%w at %s", ErrNoDatabase, db.Location())
 	}

@@ -25,22 +25,17 @@ type Options struct {
 	MaxSteps int
 	// Trouble is told why commits are failing, once for each cause. It must not block.
 	Trouble func(error)
+	// Serve makes the engine a runner, which takes served runs from the queue.
+	Serve bool
+	// Committed is called after each commit. It must not block.
+	Committed func()
 }
-
-// Refusal is a request that was turned down, with nothing changed.
-type Refusal struct {
-	// Code is a stable word for programs.
-	Code    string
-	Message string
-}
-
-func (r *Refusal) Error() string { return r.Code + ": " + r.Message }
 
 // Engine is one owner of runs. Its methods are safe for concurrent use; all
 // that they do to a run happens on the goroutine of its loop.
 type Engine struct {
 	id       string
-	store    *store.Store
+	desk     *Desk
 	executor *executor.Executor
 	options  Options
 
@@ -53,7 +48,8 @@ type Engine struct {
 }
 
 // New makes the calling process an owner of runs, until Close.
-func New(st *store.Store, options Options) (*Engine, error) {
+func New(desk *Desk, options Options) (*Engine, error) {
+	st := desk.Store
 	if st.Dir() == "" {
 		return nil, fmt.Errorf("%s cannot hold the runs of this process; give --db a SQLite file", st.Location())
 	}
@@ -61,13 +57,16 @@ func New(st *store.Store, options Options) (*Engine, error) {
 	if options.Trouble == nil {
 		options.Trouble = func(error) {}
 	}
+	if options.Committed == nil {
+		options.Committed = func() {}
+	}
 	e := &Engine{
 		id:      fmt.Sprintf("%d-%s", os.Getpid(), rand.Text()[:12]),
-		store:   st,
+		desk:    desk,
 		options: options,
 		wake:    make(chan struct{}, 1),
 		stopped: make(chan struct{}),
-		loop:    loop{runs: map[string]*owned{}},
+		loop:    loop{runs: map[string]*owned{}, claiming: map[string]*owned{}},
 	}
 	var err error
 	if e.executor, err = executor.New(home(st, e.id), os.Environ()); err != nil {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"dag_engine/internal/client"
+	"dag_engine/internal/config"
 	"dag_engine/internal/dag"
 	"dag_engine/internal/db"
 	"dag_engine/internal/engine"
@@ -29,6 +30,7 @@ type fixture struct {
 	*testing.T
 	dir   string
 	store *store.Store
+	desk  *engine.Desk
 }
 
 func setUp(t *testing.T) *fixture {
@@ -37,6 +39,7 @@ func setUp(t *testing.T) *fixture {
 	var err error
 	f.store, err = store.Open(t.Context(), filepath.Join(f.dir, "test.db"), true)
 	f.check(err)
+	f.desk = &engine.Desk{Store: f.store, Config: config.Config{Pools: map[string]int{"pair": 2, "single": 1}}}
 	t.Cleanup(func() { f.check(f.store.Close()) })
 	return f
 }
@@ -49,7 +52,7 @@ func (f *fixture) check(err error) {
 }
 
 func (f *fixture) engine(options engine.Options) *engine.Engine {
-	e, err := engine.New(f.store, options)
+	e, err := engine.New(f.desk, options)
 	f.check(err)
 	f.Cleanup(func() { f.check(e.Close()) })
 	return e
@@ -198,14 +201,14 @@ func TestAnOwnerThatLostItsRunStartsNothingMore(t *testing.T) {
 func TestOnlyRunsOfDeadOwnersAreSettled(t *testing.T) {
 	f := setUp(t)
 	const body = "steps: [{name: a, command: 'echo $DAG_RUN_ID >>trace; " + untilGo + "'}]"
-	dying, err := engine.New(f.store, engine.Options{})
+	dying, err := engine.New(f.desk, engine.Options{})
 	f.check(err)
 	survivor := f.engine(engine.Options{})
 	lost, kept := f.start(dying, body), f.start(survivor, body)
 	f.awaitTrace(lost.ID)
 	f.check(dying.Close())
 
-	f.check(engine.SettleLost(t.Context(), f.store))
+	f.check(f.desk.SettleLost(t.Context()))
 	if r := f.view(lost.ID); r.Status != "failed" || r.Reason != "lost" {
 		t.Fatalf("the dead owner's run is %s (%s)", r.Status, r.Reason)
 	}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -11,20 +10,17 @@ import (
 	"dag_engine/internal/store"
 )
 
-const (
-	// pollInterval is how often an engine that has runs looks for requests
-	// from other processes, and tries a failed commit again.
-	pollInterval = 100 * time.Millisecond
-	// commitPatience is how long results are kept, with nothing running, for a
-	// database that fails. For one that is only busy they are kept for good.
-	commitPatience = 10 * time.Second
-)
+// commitPatience is how long results are kept, with nothing running, for a database
+// that fails. For one that is only busy, and in a runner, they are kept for good.
+const commitPatience = 10 * time.Second
 
 // loop is the state that only the loop's goroutine touches.
 type loop struct {
 	runs map[string]*owned
 	// hungry holds the runs that have a step ready, in the order of their turns.
 	hungry []*owned
+	// claiming holds the runs that wait for a place in a cap, by id.
+	claiming map[string]*owned
 	// unsaved holds the runs that have something to commit.
 	unsaved []*owned
 	// inFlight counts the slots in use.
@@ -36,6 +32,7 @@ type loop struct {
 
 	trouble      error
 	troubleSince time.Time
+	mode         Mode
 	closing      bool
 }
 
@@ -64,6 +61,7 @@ func (e *Engine) run() {
 		}
 		e.tick()
 		e.poll()
+		e.handOver()
 		e.offerSlots()
 		e.commit()
 	}
@@ -85,7 +83,7 @@ func (e *Engine) tick() {
 	}
 	e.nextDeadline = time.Time{}
 	for _, o := range e.runs {
-		if o.err != nil {
+		if !o.isActive() {
 			continue
 		}
 		if e.isDue(o.run.Deadline()) {
@@ -95,33 +93,9 @@ func (e *Engine) tick() {
 	}
 }
 
-// poll applies what other processes have asked of our runs.
-func (e *Engine) poll() {
-	due := e.isDue(e.nextPoll)
-	if len(e.runs) == 0 {
-		e.nextPoll = time.Time{}
-		return
-	} else if due || e.nextPoll.IsZero() {
-		e.nextPoll = e.now.Add(pollInterval)
-	}
-	if !due {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), pollInterval)
-	defer cancel()
-	// On an error the requests stay where they are, for the next time.
-	requests, _ := e.store.Requests(ctx, e.id)
-	for _, request := range requests {
-		if o := e.runs[request.Run]; o != nil && request.Seq > o.lastRequest {
-			o.lastRequest = request.Seq
-			e.cancel(o, request.Cancel)
-		}
-	}
-}
-
 // offerSlots lets the runs take turns, one attempt at a time, so that a wide one starves no other.
 func (e *Engine) offerSlots() {
-	for e.trouble == nil && len(e.hungry) > 0 && e.inFlight < e.options.MaxSteps {
+	for e.trouble == nil && e.mode != Draining && len(e.hungry) > 0 && e.inFlight < e.options.MaxSteps {
 		o := e.hungry[0]
 		e.hungry, o.hungry = e.hungry[1:], false
 		e.apply(o, run.Offer{Slots: 1})
@@ -131,16 +105,19 @@ func (e *Engine) offerSlots() {
 func (e *Engine) commit() {
 	batch := e.unsaved[:0]
 	var changes []*store.Change
+	var freed bool
 	for _, o := range e.unsaved {
 		if o.err == nil {
 			o.change.State = o.run.State()
 			batch, changes = append(batch, o), append(changes, &o.change)
+			freed = freed || len(o.change.Claims) > 0 || o.change.State.Status.Ended()
+			o.leaving = o.change.Release
 		}
 	}
 	if e.unsaved = batch; len(batch) == 0 {
 		return
 	}
-	disowned, err := e.store.Commit(changes)
+	disowned, err := e.desk.Store.Commit(changes)
 	if err != nil {
 		e.commitFailed(err)
 		return
@@ -156,6 +133,10 @@ func (e *Engine) commit() {
 	for _, o := range batch {
 		e.committed(o)
 	}
+	if freed && (e.options.Serve || len(e.claiming) > 0) {
+		e.nextPoll = e.now // a place in a cap may have come to one of ours
+	}
+	e.options.Committed()
 }
 
 // commitFailed leaves the changes waiting, and with them the attempts that they would start.
@@ -165,9 +146,9 @@ func (e *Engine) commitFailed(err error) {
 		e.troubleSince = e.now
 	}
 	e.trouble = err
-	exhausted := !errors.Is(err, db.ErrBusy) && e.now.Sub(e.troubleSince) > commitPatience
+	exhausted := !e.options.Serve && !errors.Is(err, db.ErrBusy) && e.now.Sub(e.troubleSince) > commitPatience
 	for _, o := range e.unsaved {
-		if o.live() == 0 && (exhausted || o.forced) {
+		if o.live() == 0 && (exhausted || o.forced && !e.options.Serve) {
 			e.giveUp(o, fmt.Errorf("the run could not be recorded: %w", err))
 		}
 	}

@@ -16,8 +16,9 @@ const maxWarnings = 20
 
 // owned is a run in the loop's care.
 type owned struct {
-	id    string
-	run   *run.Run
+	id  string
+	run *run.Run
+	// scope is nil while the run waits for its place in a cap.
 	scope *executor.Scope
 
 	// change and launches wait for the next commit.
@@ -25,11 +26,15 @@ type owned struct {
 	launches []launch
 	// attempts can stop each attempt that holds a slot, launched or not.
 	attempts map[run.StepID]context.CancelFunc
+	// claims holds the steps, by number, that wait for their places.
+	claims map[int]run.StepID
 
 	hungry, unsaved bool
-	lastRequest     int64
-	forced          bool
-	stage           stage
+	// leaving is true if the last commit released the run.
+	leaving     bool
+	lastRequest int64
+	forced      bool
+	stage       stage
 	// err is why the run was given up. Nothing is committed for it after that.
 	err  error
 	done chan error
@@ -52,31 +57,56 @@ const (
 // live counts the attempts that have been handed to the executor and have not ended.
 func (o *owned) live() int { return len(o.attempts) - len(o.launches) }
 
-// adopt hands the loop a run that the store already lists as ours.
-func (e *Engine) adopt(record *store.Record, r *run.Run) *Ticket {
+// isActive reports whether the run still takes events.
+func (o *owned) isActive() bool {
+	return o.err == nil && !o.change.Release && !o.run.State().Status.Ended()
+}
+
+func newOwned(record *store.Record) *owned {
 	o := &owned{
 		id:       record.ID,
-		run:      r,
-		change:   store.Change{Run: record.ID, Epoch: record.Epoch, Warnings: record.Warnings},
+		run:      run.Load(record.DAG, record.Snapshot),
+		change:   store.Change{Record: record},
 		attempts: map[run.StepID]context.CancelFunc{},
+		claims:   map[int]run.StepID{},
 		done:     make(chan error, 1),
 	}
-	e.post(func() {
-		e.runs[o.id] = o
-		e.apply(o, run.Resume{})
-		info := executor.RunInfo{
-			ID: o.id, DAG: record.DAG, File: record.File, Dir: record.Dir, Params: record.Params,
-			Trigger: string(record.Trigger), Time: record.ScheduledFor, Warn: e.warner(o),
-		}
-		if info.Time.IsZero() {
-			info.Time = r.State().StartedAt
-		}
-		o.scope = e.executor.Open(info)
-		if e.closing {
-			e.giveUp(o, errClosed)
-		}
-	})
-	return &Ticket{ID: o.id, Seq: record.Seq, Done: o.done}
+	record.Steps = nil // the run has them now
+	return o
+}
+
+// adopt hands the loop a run that the store already lists as ours.
+func (e *Engine) adopt(record *store.Record) (done <-chan error) {
+	o := newOwned(record)
+	e.post(func() { e.admit(o) })
+	return o.done
+}
+
+func (e *Engine) admit(o *owned) {
+	e.runs[o.id] = o
+	switch {
+	case e.closing:
+		e.giveUp(o, errClosed)
+	case o.change.Record.Blocked:
+		o.claims[store.WholeRun] = 0
+		e.claiming[o.id] = o
+	default:
+		e.resume(o)
+		e.wrapUp(o)
+	}
+}
+
+func (e *Engine) resume(o *owned) {
+	e.apply(o, run.Resume{})
+	record := o.change.Record
+	info := executor.RunInfo{
+		ID: o.id, DAG: record.DAG, File: record.File, Dir: record.Dir, Params: record.Params,
+		Trigger: string(record.Trigger), Time: record.ScheduledFor, Warn: e.warner(o),
+	}
+	if info.Time.IsZero() {
+		info.Time = o.run.State().StartedAt
+	}
+	o.scope = e.executor.Open(info)
 }
 
 func (e *Engine) warner(o *owned) func(string) {
@@ -86,8 +116,8 @@ func (e *Engine) warner(o *owned) func(string) {
 			return
 		}
 		e.post(func() {
-			if warnings := o.change.Warnings; len(warnings) < maxWarnings && !slices.Contains(warnings, warning) {
-				e.changeOf(o).Warnings = append(warnings, warning)
+			if warnings := o.change.Record.Warnings; len(warnings) < maxWarnings && !slices.Contains(warnings, warning) {
+				e.changeOf(o).Record.Warnings = append(warnings, warning)
 			}
 		})
 	}
@@ -105,13 +135,14 @@ func (e *Engine) changeOf(o *owned) *store.Change {
 // apply gives the run an event. Stops happen at once, since one that a crash
 // forgets does no harm; all else waits for the commit.
 func (e *Engine) apply(o *owned, event run.Event) {
-	if o.err != nil || o.run.State().Status.Ended() {
+	if !o.isActive() {
 		return
 	}
 	effects := o.run.Apply(event, e.now)
-	change := e.changeOf(o)
-	change.Steps = append(change.Steps, effects.Steps...)
-	change.Attempts = append(change.Attempts, effects.Attempts...)
+	e.changeOf(o).Add(effects)
+	for _, claim := range effects.Claims {
+		e.claim(o, claim)
+	}
 	for _, start := range effects.Start {
 		ctx, stop := context.WithCancel(context.Background())
 		o.attempts[start.Step.ID] = stop
@@ -129,8 +160,7 @@ func (e *Engine) apply(o *owned, event run.Event) {
 }
 
 func (e *Engine) cancel(o *owned, request run.Cancel) {
-	if request.Force {
-		o.forced = true
+	if o.forced = o.forced || request.Force; o.forced && o.scope != nil {
 		o.scope.Kill()
 	}
 	e.apply(o, request)
@@ -142,7 +172,9 @@ func (e *Engine) committed(o *owned) {
 		return
 	}
 	o.unsaved = false
-	o.change.Steps, o.change.Attempts, o.change.Logs = nil, nil, nil
+	if o.leaving {
+		e.giveUp(o, errHandedOver)
+	}
 	for _, l := range o.launches {
 		go e.execute(o, l)
 	}
@@ -154,7 +186,7 @@ func (e *Engine) committed(o *owned) {
 func (e *Engine) execute(o *owned, l launch) {
 	log := func(stream client.Stream) *store.LogWriter {
 		id := store.LogID{Run: o.id, Step: l.Step.Number, Attempt: l.Step.Attempts, Stream: stream}
-		return e.store.NewLogWriter(id, func(chunk store.LogChunk) {
+		return e.desk.Store.NewLogWriter(id, func(chunk store.LogChunk) {
 			e.post(func() { e.changeOf(o).Logs = append(o.change.Logs, chunk) })
 		})
 	}
@@ -198,8 +230,14 @@ func (e *Engine) wrapUp(o *owned) {
 	switch o.stage {
 	case active:
 		o.stage = cleaning
+		if e.claiming[o.id] == o {
+			delete(e.claiming, o.id)
+		}
+		scope := o.scope
 		go func() {
-			o.scope.Close()
+			if scope != nil {
+				scope.Close()
+			}
 			e.post(func() {
 				o.stage = clean
 				e.wrapUp(o)

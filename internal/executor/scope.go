@@ -61,6 +61,9 @@ func (e *Executor) Open(info RunInfo) *Scope {
 // Kill takes the grace away from everything that is stopped in this scope, now or later.
 func (s *Scope) Kill() { s.kill() }
 
+// HasLeftovers reports whether something that the run's steps left in the background still lives.
+func (s *Scope) HasLeftovers() bool { return len(s.executor.ledger.sweep(s)) > 0 }
+
 // Close ends what the run's steps left in the background. No attempt may be in flight.
 func (s *Scope) Close() {
 	s.cancel()

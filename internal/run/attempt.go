@@ -10,6 +10,27 @@ import (
 
 var never time.Time
 
+// enqueue lines a step up for a slot or, first, for its place in a pool.
+func (r *Run) enqueue(id StepID) {
+	n := &r.nodes[id]
+	if n.Spec.Pool == "" {
+		r.ready = append(r.ready, id)
+		return
+	}
+	if n.Status == Pending && !n.Handler {
+		r.change(id).Message = "waiting for a place in pool " + n.Spec.Pool
+	}
+	n.claimed, r.claiming[id] = true, true
+	r.effects.Claims = append(r.effects.Claims, Claim{Step: n.Step})
+}
+
+func (r *Run) release(n *node) {
+	if n.claimed {
+		n.claimed = false
+		r.effects.Claims = append(r.effects.Claims, Claim{Step: n.Step, Release: true})
+	}
+}
+
 func (r *Run) start(id StepID) {
 	n := r.change(id)
 	n.Result = Result{Outcome: Outcome{Status: Running}, Cleared: n.Cleared}
@@ -41,6 +62,7 @@ func (r *Run) endAttempt(id StepID, result Result, mayRetry bool) {
 	result.Cleared = result.Cleared || n.Cleared
 	n.Result, n.FinishedAt = result, r.now
 	r.effects.Attempts = append(r.effects.Attempts, n.Step)
+	r.release(n)
 
 	if policy := n.Spec.Retry; mayRetry && n.Retries < policy.Limit && worthRepeating(policy, result) {
 		n.Status, n.Output = Retrying, nil

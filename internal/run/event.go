@@ -29,6 +29,9 @@ type AttemptEnded struct {
 	Result Result
 }
 
+// Granted answers a Claim: the step has its places.
+type Granted struct{ ID StepID }
+
 // Tick says that the Deadline may have come.
 type Tick struct{}
 
@@ -83,10 +86,17 @@ func (e AttemptEnded) apply(r *Run) {
 	r.reach(e.ID)
 }
 
+func (e Granted) apply(r *Run) {
+	if r.claiming[e.ID] {
+		delete(r.claiming, e.ID)
+		r.ready = append(r.ready, e.ID)
+	}
+}
+
 func (Tick) apply(r *Run) {
 	r.checkTimeout()
 	for len(r.waiting) > 0 && !r.waiting[0].at.After(r.now) {
-		r.ready = append(r.ready, heap.Pop(&r.waiting).(retry).id)
+		r.enqueue(heap.Pop(&r.waiting).(retry).id)
 	}
 }
 
@@ -105,7 +115,7 @@ func (e Cancel) apply(r *Run) {
 }
 
 func (r *Run) begin() {
-	r.state.Status = Running
+	r.state.Outcome = Outcome{Status: Running}
 	if r.state.StartedAt.IsZero() {
 		r.state.StartedAt = r.now
 	}
@@ -132,7 +142,7 @@ func (r *Run) checkTimeout() {
 }
 
 // halt stops the attempts in flight, which then end as outcome, and cancels
-// what was only waiting for a slot or a delay.
+// what was only waiting for a slot, a place or a delay.
 func (r *Run) halt(outcome Outcome) {
 	for _, id := range slices.Sorted(maps.Keys(r.running)) {
 		if r.running[id].Status == "" {
@@ -143,9 +153,10 @@ func (r *Run) halt(outcome Outcome) {
 	for _, waiting := range r.waiting {
 		r.ready = append(r.ready, waiting.id)
 	}
-	for _, id := range r.ready {
+	for _, id := range append(r.ready, slices.Sorted(maps.Keys(r.claiming))...) {
 		r.conclude(id, r.notRun())
 		r.reach(id)
 	}
 	r.ready, r.waiting = nil, nil
+	clear(r.claiming)
 }

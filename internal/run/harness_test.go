@@ -28,6 +28,8 @@ type owner struct {
 	inFlight map[string]run.Launch
 	stopping map[run.StepID]bool
 	launches []run.Launch
+	// asking and holding are the steps that want and have a place in a pool.
+	asking, holding map[run.StepID]bool
 }
 
 func parse(t failer, body string) *dag.DAG {
@@ -55,6 +57,7 @@ func begin(t failer, d *dag.DAG, selection run.Selection) *owner {
 func (o *owner) load(state run.State) {
 	o.run = run.Load(o.dag, run.Snapshot{State: state, Steps: slices.Collect(maps.Values(o.stored))})
 	o.inFlight, o.stopping = map[string]run.Launch{}, map[run.StepID]bool{}
+	o.asking, o.holding = map[run.StepID]bool{}, map[run.StepID]bool{}
 }
 
 // crash forgets all but the stored state, and gives the next owner its first event.
@@ -94,7 +97,27 @@ func (o *owner) apply(event run.Event) run.Effects {
 	for _, id := range effects.Stop {
 		o.stopping[id] = true
 	}
+	for _, claim := range effects.Claims {
+		delete(o.holding, claim.Step.ID)
+		if delete(o.asking, claim.Step.ID); !claim.Release {
+			o.asking[claim.Step.ID] = true
+		}
+	}
 	return effects
+}
+
+func (o *owner) grant(id run.StepID) {
+	delete(o.asking, id)
+	o.holding[id] = true
+	o.apply(run.Granted{ID: id})
+}
+
+// offer grants every claim and gives every slot.
+func (o *owner) offer() {
+	for _, id := range slices.Sorted(maps.Keys(o.asking)) {
+		o.grant(id)
+	}
+	o.apply(run.Offer{Slots: 1 << 30})
 }
 
 func (o *owner) end(name string, result run.Result) {
@@ -110,7 +133,6 @@ func (o *owner) end(name string, result run.Result) {
 }
 
 func (o *owner) flying() []string { return slices.Sorted(maps.Keys(o.inFlight)) }
-func (o *owner) offer()           { o.apply(run.Offer{Slots: 1 << 30}) }
 
 // finish runs to the end, with scripted results.
 func (o *owner) finish() {

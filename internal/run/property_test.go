@@ -33,6 +33,9 @@ func randomStep(t *rapid.T, name string) dag.Step {
 	if sometimes(t, "output") {
 		step.Output = "OUT_" + name
 	}
+	if sometimes(t, "pooled") {
+		step.Pool = "pool"
+	}
 	if sometimes(t, "guarded") {
 		step.Preconditions = []dag.Precondition{{Command: "x"}}
 	}
@@ -105,6 +108,9 @@ func (r *referee) checkLaunch(launch run.Launch) {
 		r.t.Fatalf("%s started again", attempt)
 	}
 	r.started[attempt] = true
+	if step.Spec.Pool != "" && !r.holding[step.ID] {
+		r.t.Fatalf("%s started without its place in the pool", attempt)
+	}
 	if step.Handler {
 		if len(r.inFlight) > 1 {
 			r.t.Fatalf("%s runs beside others: %v", attempt, r.flying())
@@ -144,7 +150,7 @@ func (r *referee) ancestors(name string) (all []run.Step) {
 
 func (r *referee) checkEnd() {
 	state := r.run.State()
-	if len(r.inFlight) > 0 || state.StartedAt.IsZero() || state.FinishedAt.IsZero() {
+	if len(r.inFlight)+len(r.asking)+len(r.holding) > 0 || state.StartedAt.IsZero() || state.FinishedAt.IsZero() {
 		r.t.Fatalf("ended as %+v with %v in flight", state, r.flying())
 	}
 	for _, step := range r.stored {
@@ -157,6 +163,8 @@ func (r *referee) checkEnd() {
 
 func (r *referee) randomEvent(t *rapid.T) {
 	switch kind := rapid.IntRange(0, 40).Draw(t, "event"); {
+	case kind < 4 && len(r.asking) > 0:
+		r.grant(rapid.SampledFrom(slices.Sorted(maps.Keys(r.asking))).Draw(t, "granted"))
 	case kind < 14:
 		r.apply(run.Offer{Slots: rapid.IntRange(1, 4).Draw(t, "slots")})
 	case kind < 32 && len(r.inFlight) > 0:
@@ -207,6 +215,8 @@ func TestRandomGraphsAndFaults(t *testing.T) {
 func (r *referee) finishCalmly() {
 	for !r.run.State().Status.Ended() {
 		switch {
+		case len(r.asking) > 0:
+			r.grant(slices.Min(slices.Collect(maps.Keys(r.asking))))
 		case r.run.CanStart():
 			r.offer()
 		case len(r.inFlight) > 0:

@@ -20,6 +20,9 @@ func (r *Run) Reopen(names []string, previous *dag.DAG) ([]Step, error) {
 	if !r.state.Status.Ended() {
 		return nil, fmt.Errorf("the run is still %s; wait for it to end, or cancel it", r.state.Status)
 	}
+	if len(r.dag.Steps) == 0 {
+		return nil, errors.New("the run has no definition, since its file was invalid; retry it with the latest")
+	}
 	named, err := find(r.dag, names)
 	if err != nil {
 		return nil, err

@@ -30,6 +30,8 @@ type Run struct {
 
 	ready   []StepID
 	waiting retryQueue
+	// claiming holds the steps that wait for a Granted.
+	claiming map[StepID]bool
 	// running holds each attempt in flight, with what it ends as if told to stop.
 	running map[StepID]Outcome
 	outputs Outputs
@@ -52,7 +54,9 @@ type node struct {
 	obstacle obstacle
 	// inherited holds the outputs that dependencies have passed down.
 	inherited []Outputs
-	changed   bool
+	// claimed is true from a Claim until its release.
+	claimed bool
+	changed bool
 }
 
 // Effects is what an event decided. Steps, Attempts and the run's State are to
@@ -65,6 +69,14 @@ type Effects struct {
 	Start    []Launch
 	// Stop names attempts in flight that are to end. Each still reports an AttemptEnded.
 	Stop []StepID
+	// Claims is in order, since a step can give up its places and ask again in one event.
+	Claims []Claim
+}
+
+// Claim asks for a step's places in the caps that it shares with other runs, or gives them up.
+type Claim struct {
+	Step    Step
+	Release bool
 }
 
 // Launch is an attempt to start.
@@ -81,12 +93,13 @@ type Launch struct {
 // Abandon or Reopen. Stored steps are matched to the definition by name.
 func Load(d *dag.DAG, stored Snapshot) *Run {
 	r := &Run{
-		dag:     d,
-		state:   stored.State,
-		nodes:   make([]node, 0, len(d.Steps)+len(d.Handlers)+1),
-		hooks:   map[dag.Hook]StepID{},
-		running: map[StepID]Outcome{},
-		outputs: Outputs{},
+		dag:      d,
+		state:    stored.State,
+		nodes:    make([]node, 0, len(d.Steps)+len(d.Handlers)+1),
+		hooks:    map[dag.Hook]StepID{},
+		running:  map[StepID]Outcome{},
+		outputs:  Outputs{},
+		claiming: map[StepID]bool{},
 	}
 	for i := range d.Steps {
 		r.add(&d.Steps[i], false)
@@ -141,6 +154,15 @@ func (r *Run) locate(step Step) (StepID, bool) {
 
 // State returns the run's own stored state.
 func (r *Run) State() State { return r.state }
+
+// Snapshot returns the whole of the run's stored state.
+func (r *Run) Snapshot() Snapshot {
+	steps := make([]Step, len(r.nodes))
+	for i := range r.nodes {
+		steps[i] = r.nodes[i].Step
+	}
+	return Snapshot{r.state, steps}
+}
 
 // CanStart reports whether an Offer would start something.
 func (r *Run) CanStart() bool {

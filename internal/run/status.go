@@ -33,13 +33,20 @@ const (
 	ReasonUpstream     Reason = "upstream"     // a dependency did not let the step run
 	ReasonPrecondition Reason = "precondition" // a precondition was not met
 	ReasonExcluded     Reason = "excluded"     // the run's Selection left the step out
+	ReasonOverlap      Reason = "overlap"      // the slot came while the DAG was running
+	ReasonMissed       Reason = "missed"       // no scheduler was there for the slot
 )
 
 // Trigger is what started a run.
 type Trigger string
 
-// Manual is a start from the command line.
-const Manual Trigger = "manual"
+// The triggers.
+const (
+	Manual   Trigger = "manual" // the command line
+	API      Trigger = "api"
+	Cron     Trigger = "cron"
+	Backfill Trigger = "backfill"
+)
 
 // Outcome is a status with its cause.
 type Outcome struct {

@@ -51,7 +51,7 @@ func (r *Run) visit(id StepID) {
 		heap.Push(&r.waiting, retry{n.RetryAt, id})
 		return
 	default:
-		r.ready = append(r.ready, id)
+		r.enqueue(id)
 		return
 	}
 	r.settle(n)
@@ -108,6 +108,7 @@ func (n *node) obstacleForDependents() obstacle {
 func (r *Run) conclude(id StepID, outcome Outcome) {
 	n := r.change(id)
 	n.Outcome, n.RetryAt = outcome, never
+	r.release(n)
 }
 
 // halted reports whether the node may no longer start.

@@ -11,27 +11,48 @@ import (
 // Change is what an owner has to record about one run. Writing it twice does
 // no harm, so a commit whose outcome is unknown can be repeated.
 type Change struct {
-	Run      string
-	Epoch    int64
-	State    run.State
-	Warnings []string
-	// Steps and Attempts are in the order of their effects.
+	// Record names the run, its owner and its epoch, and holds its warnings.
+	Record *Record
+	State  run.State
+	// Steps, Attempts and Claims are in the order of their effects.
 	Steps    []run.Step
 	Attempts []run.Step
+	Claims   []Claim
 	Logs     []LogChunk
+
+	// Take makes Record.Owner the owner, at the next epoch. Of several that
+	// loaded the run at one epoch, one succeeds.
+	Take bool
+	// Redefine, with Take, replaces the stored definition and params by the Record's.
+	Redefine bool
+	// Release leaves the run to whichever runner takes it next.
+	Release bool
 }
 
-// Commit records the changes in one transaction. It leaves out, and returns the
-// positions of, those whose runs the caller no longer owns. It gives up on a busy database within a
-// second or so, to be called again.
+// Add appends what an event decided.
+func (c *Change) Add(effects run.Effects) {
+	c.Steps, c.Attempts = append(c.Steps, effects.Steps...), append(c.Attempts, effects.Attempts...)
+}
+
+// saved empties the change for its next use.
+func (c *Change) saved(seq int64) {
+	if c.Record.Seq = seq; c.Take {
+		c.Record.Epoch++
+	}
+	*c = Change{Record: c.Record, State: c.State}
+}
+
+// Commit records the changes in one transaction, and empties them. It leaves
+// out, and returns the positions of, those whose runs the caller does not own.
+// It gives up on a busy database within a second or so, to be called again.
 func (s *Store) Commit(changes []*Change) (disowned []int, err error) {
-	err = s.TryWrite(func(tx *db.Tx) error {
-		seq, err := nextSeq(tx)
-		if err != nil {
+	var seq int64
+	err = s.TryWrite(func(tx *db.Tx) (err error) {
+		if seq, err = nextSeq(tx); err != nil {
 			return err
 		}
 		for i, change := range changes {
-			if err := change.save(tx, seq); errors.Is(err, ErrDisowned) {
+			if err := s.save(tx, change, seq, false); errors.Is(err, ErrDisowned) {
 				disowned = append(disowned, i)
 			} else if err != nil {
 				return err
@@ -39,40 +60,95 @@ func (s *Store) Commit(changes []*Change) (disowned []int, err error) {
 		}
 		return nil
 	})
-	return disowned, err
+	if err != nil {
+		return nil, err
+	}
+	for _, change := range changes {
+		change.saved(seq)
+	}
+	return disowned, nil
 }
 
-// TakeOver makes r.Owner the owner of a loaded run, and records its first
-// change. With redefine, r.DAG and r.Params replace the stored ones. Of several
-// that loaded the run at one epoch one succeeds; the others get ErrDisowned.
-func (s *Store) TakeOver(ctx context.Context, r *Record, change Change, redefine bool) error {
-	change.Run, change.Epoch = r.ID, r.Epoch+1
+// Save is Commit for one change and a caller that can wait. Its error may be ErrDisowned.
+func (s *Store) Save(ctx context.Context, change *Change) error {
 	var seq int64
 	err := s.Write(ctx, func(tx *db.Tx) (err error) {
 		if seq, err = nextSeq(tx); err != nil {
 			return err
 		}
-		// If another was first this changes nothing, and the epoch alone would not show it.
-		taken, err := tx.Exec("UPDATE dag_runs SET owner = $3, epoch = epoch + 1 WHERE id = $1 AND epoch = $2", r.ID, r.Epoch, r.Owner)
-		if err != nil {
-			return err
-		} else if taken == 0 {
-			return ErrDisowned
-		}
-		if redefine {
-			if err := saveNewDefinition(tx, r); err != nil {
-				return err
-			}
-		}
-		return change.save(tx, seq)
+		return s.save(tx, change, seq, false)
 	})
 	if err == nil {
-		r.Epoch, r.Seq = change.Epoch, seq
+		change.saved(seq)
 	}
 	return err
 }
 
-// saveNewDefinition takes every step's place away. The change that follows gives it back to those that remain.
+// save has written nothing if it returns ErrDisowned.
+func (s *Store) save(tx *db.Tx, c *Change, seq int64, created bool) error {
+	id := c.Record.ID
+	if err := c.saveState(tx, seq); err != nil {
+		return err
+	}
+	// Apart, because setting an indexed column rewrites its indexes even when it stays the same.
+	moved, err := tx.Exec("UPDATE dag_runs SET status = $2 WHERE id = $1 AND status <> $2", id, string(c.State.Status))
+	if err != nil {
+		return err
+	}
+	if c.Redefine {
+		if err := saveNewDefinition(tx, c.Record); err != nil {
+			return err
+		}
+	}
+	if err := saveSteps(tx, id, seq, c.Steps); err != nil {
+		return err
+	}
+	if err := saveAttempts(tx, id, c.Attempts); err != nil {
+		return err
+	}
+	for _, chunk := range c.Logs {
+		if err := chunk.save(tx, seq); err != nil {
+			return err
+		}
+	}
+	if err := c.saveClaims(tx); err != nil {
+		return err
+	}
+	switch {
+	case c.State.Status.Ended():
+		_, err = tx.Exec("DELETE FROM dag_requests WHERE run_id = $1", id)
+	case c.Release:
+		_, err = tx.Exec("UPDATE dag_runs SET owner = '' WHERE id = $1", id)
+	}
+	if err != nil {
+		return err
+	}
+	return s.tellObservers(tx, c, created || moved > 0)
+}
+
+func (c *Change) saveState(tx *db.Tx, seq int64) error {
+	r, s, epoch := c.Record, &c.State, c.Record.Epoch
+	if c.Take {
+		taken, err := tx.Exec("UPDATE dag_runs SET owner = $3, served = $4, epoch = epoch + 1 WHERE id = $1 AND epoch = $2",
+			r.ID, epoch, r.Owner, r.Served)
+		if epoch++; err != nil {
+			return err
+		} else if taken == 0 && r.Owner == "" {
+			return ErrDisowned // with no name to go by, the check below could not tell us from a rival
+		}
+	}
+	owned, err := tx.Exec(`UPDATE dag_runs SET seq = $4, reason = $5, message = $6, verdict = $7, tolerated_failures = $8,
+			started_at = $9, finished_at = $10, deadline = $11, warnings = $12
+		WHERE id = $1 AND epoch = $2 AND owner = $3`,
+		r.ID, epoch, r.Owner, seq, string(s.Reason), text(s.Message), string(s.Verdict), s.ToleratedFailures,
+		db.Time(s.StartedAt), db.Time(s.FinishedAt), db.Time(s.Deadline), db.List(r.Warnings))
+	if err == nil && owned == 0 {
+		return ErrDisowned
+	}
+	return err
+}
+
+// saveNewDefinition takes every step's place away. The change's steps give it back to those that remain.
 func saveNewDefinition(tx *db.Tx, r *Record) error {
 	definition, err := encode(r.DAG)
 	if err != nil {
@@ -88,50 +164,18 @@ func saveNewDefinition(tx *db.Tx, r *Record) error {
 	return err
 }
 
-func (c *Change) save(tx *db.Tx, seq int64) error {
-	if err := c.saveState(tx, seq); err != nil {
-		return err
-	}
-	if err := saveSteps(tx, c.Run, seq, c.Steps); err != nil {
-		return err
-	}
-	for i := range c.Attempts {
-		a := &c.Attempts[i]
+func saveAttempts(tx *db.Tx, runID string, attempts []run.Step) error {
+	for i := range attempts {
+		a := &attempts[i]
 		_, err := tx.Exec(`INSERT INTO dag_attempts (run_id, step, attempt, status, reason, message, exit_code, started_at, finished_at)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING`,
-			c.Run, a.Number, a.Attempts, string(a.Status), string(a.Reason), text(a.Message), a.ExitCode,
+			runID, a.Number, a.Attempts, string(a.Status), string(a.Reason), text(a.Message), a.ExitCode,
 			db.Time(a.StartedAt), db.Time(a.FinishedAt))
 		if err != nil {
 			return err
 		}
 	}
-	for _, chunk := range c.Logs {
-		if err := chunk.save(tx, seq); err != nil {
-			return err
-		}
-	}
-	if c.State.Status.Ended() {
-		_, err := tx.Exec("DELETE FROM dag_requests WHERE run_id = $1", c.Run)
-		return err
-	}
 	return nil
-}
-
-func (c *Change) saveState(tx *db.Tx, seq int64) error {
-	s := &c.State
-	owned, err := tx.Exec(`UPDATE dag_runs SET seq = $3, reason = $4, message = $5, verdict = $6, tolerated_failures = $7,
-			started_at = $8, finished_at = $9, deadline = $10, warnings = $11
-		WHERE id = $1 AND epoch = $2`,
-		c.Run, c.Epoch, seq, string(s.Reason), text(s.Message), string(s.Verdict), s.ToleratedFailures,
-		db.Time(s.StartedAt), db.Time(s.FinishedAt), db.Time(s.Deadline), db.List(c.Warnings))
-	if err != nil {
-		return err
-	} else if owned == 0 {
-		return ErrDisowned
-	}
-	// Apart, because setting an indexed column rewrites its indexes even when it stays the same.
-	_, err = tx.Exec("UPDATE dag_runs SET status = $2 WHERE id = $1 AND status <> $2", c.Run, string(s.Status))
-	return err
 }
 
 func saveSteps(tx *db.Tx, runID string, seq int64, steps []run.Step) error {

@@ -43,16 +43,6 @@ func (s *Store) RequestCancel(ctx context.Context, id, message string, force boo
 	})
 }
 
-// Requests lists, in order, what is being asked of an owner's runs.
-func (s *Store) Requests(ctx context.Context, owner string) (requests []Request, err error) {
-	err = s.Read(ctx, func(tx *db.Tx) (err error) {
-		requests, err = db.All(tx.Query(`SELECT seq, run_id, action, message FROM dag_requests
-			WHERE (SELECT owner FROM dag_runs WHERE id = run_id) = $1 ORDER BY seq`, owner), scanRequest)
-		return err
-	})
-	return requests, err
-}
-
 func scanRequest(row db.Row) (request Request, err error) {
 	var action, message string
 	err = row.Scan(&request.Seq, &request.Run, &action, &message)

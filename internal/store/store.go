@@ -1,6 +1,6 @@
 // Package store keeps runs and their logs in SQL.
 //
-// Owners write through Create, TakeOver and Commit; everyone reads the
+// Owners write through Create, Save and Commit; everyone reads the
 // documents of package client. Each write takes the next change number and
 // stamps it on the rows it touches, which is how readers follow other processes.
 package store
@@ -18,15 +18,36 @@ var (
 	ErrNoDatabase = db.ErrNoDatabase
 	ErrNoRun      = errors.New("no such run")
 	ErrEnded      = errors.New("the run has already ended")
+	// ErrUnreadable means that what is stored of a run makes no sense.
+	ErrUnreadable = errors.New("the stored run is damaged")
 	// ErrDisowned means that the run has another owner by now, or was deleted.
 	ErrDisowned = errors.New("the run was taken over by another process, or deleted")
 )
 
-// unfinished is the SQL condition for a run that has not ended.
-const unfinished = "status IN ('queued', 'running')"
+// unfinished is the SQL condition for a run that has not ended, spelt as in the index that serves it.
+const unfinished = "status IN ('queued', 'running', 'waiting')"
 
 // Store is the runs in one database. It is safe for concurrent use.
-type Store struct{ *db.DB }
+type Store struct {
+	*db.DB
+	observers []Observer
+}
+
+// Observer writes what must be committed together with a change to a run.
+// The first change that it sees of a run is its creation.
+type Observer func(tx *db.Tx, change *Change, statusChanged bool) error
+
+// Observe adds an observer. It must come before any write.
+func (s *Store) Observe(observer Observer) { s.observers = append(s.observers, observer) }
+
+func (s *Store) tellObservers(tx *db.Tx, change *Change, statusChanged bool) error {
+	for _, observe := range s.observers {
+		if err := observe(tx, change, statusChanged); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Open opens a SQLite file or a postgres:// URL.
 func Open(ctx context.Context, location string, create bool) (*Store, error) {
@@ -34,7 +55,7 @@ func Open(ctx context.Context, location string, create bool) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{database}, nil
+	return &Store{DB: database}, nil
 }
 
 func nextSeq(tx *db.Tx) (seq int64, err error) {

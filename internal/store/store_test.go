@@ -31,6 +31,8 @@ func TestStore(t *testing.T) {
 		"lists":        testLists,
 		"partial ids":  testResolveRun,
 		"requests":     testRequests,
+		"claims":       testClaims,
+		"admission":    testAdmission,
 		"small logs":   testSmallLogs,
 	} {
 		suite[name] = func(t *testing.T, location string) { test(open(t, location)) }
@@ -91,16 +93,15 @@ type driven struct {
 }
 
 func (f fixture) start(record *store.Record) *driven {
-	_, err := f.Create(f.Context(), record)
+	_, err := f.Create(f.Context(), record, nil, nil)
 	f.check(err)
 	return &driven{f, record, run.Load(record.DAG, record.Snapshot)}
 }
 
 func (d *driven) change(events ...run.Event) *store.Change {
-	change := &store.Change{Run: d.ID, Epoch: d.Epoch}
+	change := &store.Change{Record: d.Record}
 	for _, event := range events {
-		effects := d.run.Apply(event, noon)
-		change.Steps, change.Attempts = append(change.Steps, effects.Steps...), append(change.Attempts, effects.Attempts...)
+		change.Add(d.run.Apply(event, noon))
 	}
 	change.State = d.run.State()
 	return change
@@ -108,7 +109,7 @@ func (d *driven) change(events ...run.Event) *store.Change {
 
 func (f fixture) commit(change *store.Change) {
 	f.Helper()
-	disowned, err := f.Commit([]*store.Change{change})
+	disowned, err := f.Commit([]*store.Change{new(*change)})
 	f.check(err)
 	f.equal("disowned", len(disowned), 0)
 }
@@ -143,6 +144,7 @@ func testRoundTrip(f fixture) {
 		loaded, err := f.Load(f.Context(), d.ID)
 		f.check(err)
 		want := *d.Record
+		want.Requests = []store.Request{}
 		want.Seq, want.State, want.Steps = loaded.Seq, d.run.State(), change.Steps[1:]
 		for i := range want.Steps {
 			want.Steps[i].ID, want.Steps[i].Spec = 0, nil
@@ -163,7 +165,7 @@ func testRoundTrip(f fixture) {
 func testKeys(f fixture) {
 	create := func(record *store.Record) *store.Earlier {
 		record.Key = "nightly"
-		earlier, err := f.Create(f.Context(), record)
+		earlier, err := f.Create(f.Context(), record, nil, nil)
 		if err != nil {
 			f.Error(err)
 		}
@@ -193,8 +195,8 @@ func testTakeOver(f fixture) {
 	d, bystander := f.start(f.record("etl", twoSteps)), f.start(f.record("etl", twoSteps))
 	second, third := *d.Record, *d.Record
 	second.Owner, third.Owner = "second", "third"
-	f.check(f.TakeOver(f.Context(), &second, store.Change{State: second.State}, false))
-	if err := f.TakeOver(f.Context(), &third, store.Change{State: third.State}, false); !errors.Is(err, store.ErrDisowned) {
+	f.check(f.Save(f.Context(), &store.Change{Record: &second, State: second.State, Take: true}))
+	if err := f.Save(f.Context(), &store.Change{Record: &third, State: third.State, Take: true}); !errors.Is(err, store.ErrDisowned) {
 		f.Fatalf("a second takeover at one epoch gave %v", err)
 	}
 
@@ -220,7 +222,7 @@ func testRedefinition(f fixture) {
 	r := run.Load(record.DAG, record.Snapshot)
 	steps, err := r.Reopen(nil, d.DAG)
 	f.check(err)
-	f.check(f.TakeOver(f.Context(), record, store.Change{State: r.State(), Steps: steps}, true))
+	f.check(f.Save(f.Context(), &store.Change{Record: record, State: r.State(), Steps: steps, Take: true, Redefine: true}))
 
 	view := f.view(d.ID)
 	f.equal("steps", names(append(view.StepResults, view.HandlerResults...)), []string{"new=pending", "a=success"})
@@ -300,9 +302,9 @@ func testResolveRun(f fixture) {
 func testRequests(f fixture) {
 	d := f.start(f.record("etl", twoSteps))
 	pending := func(owner string) (cancels []run.Cancel) {
-		requests, err := f.Requests(f.Context(), owner)
+		inbox, err := f.Inbox(f.Context(), owner, nil, 0)
 		f.check(err)
-		for _, request := range requests {
+		for _, request := range inbox.Requests {
 			cancels = append(cancels, request.Cancel)
 		}
 		return cancels

@@ -34,7 +34,12 @@ CREATE TABLE dag_runs (
     started_at         TEXT,
     finished_at        TEXT,
     deadline           TEXT,
+    -- Empty while a served run waits for a runner.
     owner              TEXT NOT NULL,
+    -- A served run is any runner's to carry on; others end with their owner.
+    served             INTEGER NOT NULL,
+    -- How many of the run's own claims are not granted yet.
+    blocked            INTEGER NOT NULL DEFAULT 0,
     epoch              INTEGER NOT NULL,
     seq                INTEGER NOT NULL
 );
@@ -42,6 +47,8 @@ CREATE INDEX dag_runs_by_dag ON dag_runs (dag_name, number);
 CREATE INDEX dag_runs_by_status ON dag_runs (status, number);
 CREATE INDEX dag_runs_by_dag_and_status ON dag_runs (dag_name, status, number);
 CREATE INDEX dag_runs_by_short_id ON dag_runs (substr(id, 29));
+CREATE INDEX dag_runs_by_seq ON dag_runs (seq);
+CREATE INDEX dag_runs_by_owner ON dag_runs (owner, blocked, number) WHERE status IN ('queued', 'running', 'waiting');
 CREATE UNIQUE INDEX dag_runs_by_key ON dag_runs (key) WHERE key IS NOT NULL;
 
 CREATE TABLE dag_step_results (
@@ -101,3 +108,16 @@ CREATE TABLE dag_requests (
     action  TEXT NOT NULL,
     message TEXT NOT NULL
 );
+
+-- Places in caps that span runs, held or waited for. Step -1 is the run itself.
+CREATE TABLE dag_claims (
+    ticket  INTEGER PRIMARY KEY,
+    run_id  TEXT NOT NULL,
+    step    INTEGER NOT NULL,
+    name    TEXT NOT NULL,
+    size    INTEGER NOT NULL,
+    granted INTEGER NOT NULL
+);
+CREATE INDEX dag_claims_by_run ON dag_claims (run_id, step, granted);
+CREATE INDEX dag_claims_by_name ON dag_claims (name, ticket);
+CREATE INDEX dag_claims_waiting ON dag_claims (name, ticket) WHERE NOT granted;

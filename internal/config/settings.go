@@ -1,0 +1,43 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// A setting reads the value of one key. Its error follows the key's name.
+type setting func(*yaml.Node) error
+
+// settings states every key of the config file.
+func (c *Config) settings() map[string]setting {
+	return map[string]setting{
+		"db":       c.path(&c.DB),
+		"dags_dir": c.path(&c.DagsDir),
+		"pools":    c.readPools,
+	}
+}
+
+func (c *Config) path(into *string) setting {
+	return func(value *yaml.Node) error {
+		if value.Kind != yaml.ScalarNode {
+			return errors.New("must be text")
+		}
+		*into = locate(value.Value, filepath.Dir(c.File))
+		return nil
+	}
+}
+
+func (c *Config) readPools(value *yaml.Node) error {
+	if value.Decode(&c.Pools) != nil {
+		return errors.New("must give each name once, with a whole number, as in {gpu: 2}")
+	}
+	for name, size := range c.Pools {
+		if size < 1 {
+			return fmt.Errorf("must each have at least one place, and %q has %d", name, size)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"dag_engine/internal/catalog"
+	"dag_engine/internal/config"
+	"dag_engine/internal/dag"
+	"dag_engine/internal/run"
+	"dag_engine/internal/store"
+)
+
+const maxKey = 512
+
+// Desk is the one way in: every trigger starts, retries and cancels runs here.
+// It owns no run. What it accepts is served, that is, left for a runner.
+type Desk struct {
+	Store  *store.Store
+	Config config.Config
+	// Nudge, if set, is called when there is something new for a runner.
+	Nudge func()
+}
+
+// Refusal is a request that was turned down, with nothing changed.
+type Refusal struct {
+	// Code is a stable word for programs.
+	Code    string
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Code + ": " + r.Message }
+
+// Request asks for a new run.
+type Request struct {
+	DAG *dag.DAG
+	// File is the DAG's file, and Dir the directory to run in. Both are absolute.
+	File, Dir string
+	// Params holds the values that the caller set.
+	Params map[string]string
+	// Key, if set, makes the request idempotent.
+	Key       string
+	Trigger   run.Trigger
+	Selection run.Selection
+	// ScheduledFor is the run's slot, if it has one.
+	ScheduledFor time.Time
+	// Queue makes the run wait until all earlier runs of its DAG have ended.
+	Queue bool
+	// Admit, if set, has the last word, in the transaction that creates the run.
+	Admit store.Admit
+}
+
+// Ticket is a run that has been accepted, durably.
+type Ticket struct {
+	ID string
+	// Reused is true if the request's key gave an earlier run.
+	Reused bool
+	// Done is set if an Engine has taken the run. It gives nil once the run's end
+	// is on record and its processes are gone, or else why the run was given up.
+	Done <-chan error
+}
+
+// Start queues a run.
+func (d *Desk) Start(ctx context.Context, request Request) (*Ticket, error) {
+	ticket, _, err := d.create(ctx, request, "")
+	d.nudge()
+	return ticket, err
+}
+
+// Start records a run and sees it through in this process.
+func (e *Engine) Start(ctx context.Context, request Request) (*Ticket, error) {
+	ticket, record, err := e.desk.create(ctx, request, e.id)
+	if err == nil && !ticket.Reused {
+		ticket.Done = e.adopt(record)
+	}
+	return ticket, err
+}
+
+func (d *Desk) create(ctx context.Context, request Request, owner string) (*Ticket, *store.Record, error) {
+	if err := d.check(request.DAG, request.File); err != nil {
+		return nil, nil, err
+	}
+	record, err := newRecord(request)
+	if err != nil {
+		return nil, nil, &Refusal{"invalid_arguments", err.Error()}
+	}
+	record.Owner, record.Served = owner, owner == ""
+	switch earlier, err := d.Store.Create(ctx, record, d.runCaps(request.DAG, request.Queue), request.Admit); {
+	case err != nil:
+		return nil, nil, err
+	case earlier == nil:
+		return &Ticket{ID: record.ID}, record, nil
+	case earlier.Same:
+		return &Ticket{ID: earlier.ID, Reused: true}, nil, nil
+	default:
+		return nil, nil, &Refusal{"definition_conflict", fmt.Sprintf(
+			"key %q belongs to run %s, which has another definition or other params; use a new key", request.Key, earlier.ID)}
+	}
+}
+
+func (d *Desk) check(definition *dag.DAG, file string) error {
+	if problems := catalog.Check(definition, file, d.Config).Errors(); len(problems) > 0 {
+		return &Refusal{"invalid_definition", problems.Error()}
+	}
+	return nil
+}
+
+func newRecord(request Request) (*store.Record, error) {
+	if len(request.Key) > maxKey || !utf8.ValidString(request.Key) || strings.Contains(request.Key, "\x00") {
+		return nil, fmt.Errorf("a key must be text of at most %d bytes", maxKey)
+	}
+	params, err := request.DAG.BindParams(request.Params)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := run.New(request.DAG, request.Selection)
+	if err != nil {
+		return nil, err
+	}
+	return &store.Record{
+		// Version 7 ids rise with time, so new rows share the last pages of each table.
+		ID:  uuid.Must(uuid.NewV7()).String(),
+		DAG: request.DAG, File: request.File, Dir: request.Dir, Params: params, Trigger: request.Trigger,
+		Key: request.Key, ScheduledFor: request.ScheduledFor, CreatedAt: time.Now(), Snapshot: snapshot,
+	}, nil
+}
+
+// Cancel asks a run's owner to cancel it. Its error may be store.ErrEnded.
+func (d *Desk) Cancel(ctx context.Context, id, message string, force bool) error {
+	defer d.nudge()
+	record, err := d.Store.Load(ctx, id)
+	if err != nil {
+		return err
+	}
+	// A run that nobody has begun needs no owner to end it.
+	if record.Owner == "" && record.State.Status == run.Queued {
+		if err := d.settle(ctx, record, run.Cancel{Message: message}); !errors.Is(err, store.ErrDisowned) {
+			return err
+		}
+	}
+	return d.Store.RequestCancel(ctx, id, message, force)
+}
+
+func (d *Desk) nudge() {
+	if d.Nudge != nil {
+		d.Nudge()
+	}
+}

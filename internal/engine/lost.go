@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"dag_engine/internal/executor"
+	"dag_engine/internal/run"
+	"dag_engine/internal/store"
+)
+
+// SettleLost deals with the runs whose owners have died, once their processes
+// are gone. Served runs are left for the next runner; others are closed as failed.
+func (d *Desk) SettleLost(ctx context.Context) error {
+	if d.Store.Dir() == "" {
+		return nil // its owners are not this machine's to judge
+	}
+	unfinished, err := d.Store.UnfinishedByOwner(ctx)
+	for owner, ids := range unfinished {
+		err = errors.Join(err, d.settleOwner(ctx, owner, ids))
+	}
+	return err
+}
+
+func (d *Desk) settleOwner(ctx context.Context, owner string, ids []string) (failures error) {
+	if alive, err := executor.Alive(home(d.Store, owner)); alive || err != nil {
+		return err
+	}
+	if err := executor.Reap(home(d.Store, owner)); err != nil {
+		return fmt.Errorf("cannot end the processes of a lost run: %w", err)
+	}
+	defer d.nudge()
+	for _, id := range ids {
+		// Only now is the state final: the owner may have written until it died.
+		record, err := d.Store.Load(ctx, id)
+		if err == nil && record.Owner == owner && !record.State.Status.Ended() {
+			err = d.settle(ctx, record, afterDeath(record)...)
+		}
+		if !errors.Is(err, store.ErrDisowned) && !errors.Is(err, store.ErrNoRun) {
+			failures = errors.Join(failures, err)
+		}
+	}
+	return failures
+}
+
+func afterDeath(record *store.Record) []run.Event {
+	switch {
+	case !record.Served:
+		return []run.Event{run.Abandon{}}
+	case record.State.Status == run.Queued:
+		return nil
+	default:
+		return []run.Event{run.Resume{}} // which records the lost attempts, and starts nothing
+	}
+}
+
+// settle applies events to a run that has no live owner, and leaves it with none.
+func (d *Desk) settle(ctx context.Context, record *store.Record, events ...run.Event) error {
+	r := run.Load(record.DAG, record.Snapshot)
+	record.Owner = ""
+	change := &store.Change{Record: record, Take: true}
+	for _, event := range events {
+		change.Add(r.Apply(event, time.Now()))
+	}
+	change.State = r.State()
+	return d.Store.Save(ctx, change)
+}

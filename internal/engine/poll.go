@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"dag_engine/internal/run"
+	"dag_engine/internal/store"
+)
+
+const (
+	// pollInterval is how often an engine that has runs looks for what other
+	// processes have left for it, and tries a failed commit again.
+	pollInterval = 100 * time.Millisecond
+	// idlePollInterval is the same for a runner with nothing to do. Its own server nudges it.
+	idlePollInterval = 500 * time.Millisecond
+	// takeAtOnce bounds how long a long queue keeps the first of its runs waiting.
+	takeAtOnce = 32
+)
+
+// Nudge makes the engine look now for queued runs and requests.
+func (e *Engine) Nudge() { e.post(func() { e.nextPoll = e.now }) }
+
+// poll applies what other processes have left for us, if it is time.
+func (e *Engine) poll() {
+	if e.isDue(e.nextPoll) {
+		e.nextPoll = time.Time{}
+		e.readInbox()
+	}
+	switch {
+	case len(e.runs) > 0:
+		e.nextPoll = earliest(e.nextPoll, e.now.Add(pollInterval))
+	case e.options.Serve:
+		e.nextPoll = earliest(e.nextPoll, e.now.Add(idlePollInterval))
+	}
+}
+
+func (e *Engine) readInbox() {
+	var claiming []string
+	for id, o := range e.claiming {
+		// An answer could be about a claim that an unsaved one replaces.
+		if len(o.change.Claims) == 0 {
+			claiming = append(claiming, id)
+		}
+	}
+	room := 0
+	if e.options.Serve && e.mode == Working && e.trouble == nil && !e.closing {
+		room = min(takeAtOnce, e.options.MaxSteps-e.inFlight)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	inbox, err := e.desk.Store.Inbox(ctx, e.id, claiming, room)
+	if err != nil {
+		return // it all stays where it is, for the next time
+	}
+	for _, id := range inbox.Unowned {
+		e.takeUnowned(ctx, id)
+	}
+	for _, request := range inbox.Requests {
+		if o := e.runs[request.Run]; o != nil && request.Seq > o.lastRequest {
+			o.lastRequest = request.Seq
+			e.cancel(o, request.Cancel)
+		}
+	}
+	for id, steps := range inbox.Granted {
+		for _, step := range steps {
+			if o := e.claiming[id]; o != nil {
+				e.granted(o, step)
+			}
+		}
+	}
+	if room > 0 && len(inbox.Unowned) == room {
+		e.nextPoll = e.now
+	}
+}
+
+// takeUnowned makes the takeover part of the commit that starts the run's
+// first steps. If another runner is quicker, that commit starts nothing.
+func (e *Engine) takeUnowned(ctx context.Context, id string) {
+	if o := e.runs[id]; o != nil && o.change.Take && o.err == nil {
+		return
+	}
+	record, err := e.desk.Store.Load(ctx, id)
+	if errors.Is(err, store.ErrUnreadable) {
+		_ = e.desk.Store.FailUnreadable(ctx, id, err) // or the next time
+	}
+	if err != nil || record.Owner != "" || record.Blocked || record.State.Status.Ended() {
+		return
+	}
+	record.Owner = e.id
+	o := newOwned(record)
+	o.change.Take = true
+	e.admit(o)
+	// A cancel that came while nobody owned the run must be heard before any step starts.
+	for _, request := range record.Requests {
+		o.lastRequest = request.Seq
+		e.cancel(o, request.Cancel)
+	}
+}
+
+func (e *Engine) claim(o *owned, claim run.Claim) {
+	stored := store.Claim{Step: claim.Step.Number}
+	if delete(o.claims, stored.Step); !claim.Release {
+		stored.Caps = e.desk.stepCaps(claim.Step.Spec)
+		o.claims[stored.Step] = claim.Step.ID
+		e.claiming[o.id] = o
+	}
+	o.change.Claims = append(o.change.Claims, stored)
+}
+
+func (e *Engine) granted(o *owned, step int) {
+	id, waited := o.claims[step]
+	if delete(o.claims, step); len(o.claims) == 0 {
+		delete(e.claiming, o.id)
+	}
+	switch {
+	case !waited:
+	case step == store.WholeRun:
+		e.resume(o)
+	default:
+		e.apply(o, run.Granted{ID: id})
+	}
+}

@@ -1,0 +1,61 @@
+package runner
+
+import (
+	"errors"
+	"os"
+	"syscall"
+)
+
+// lineFD is where a runner finds its end of the line.
+const lineFD = 3
+
+// line is one end of the socket between a server and its runner. A byte means
+// "look at the database", and the end of it that the other side has gone.
+type line struct{ socket *os.File }
+
+// newLine also returns the end for the runner.
+func newLine() (*line, *os.File, error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	syscall.CloseOnExec(ends[1])
+	ours, err := adoptLine(ends[0])
+	return ours, os.NewFile(uintptr(ends[1]), "line"), err
+}
+
+func inheritLine() (*line, error) {
+	if _, err := syscall.Getsockname(lineFD); err != nil {
+		return nil, errors.New("this one has no line to a server")
+	}
+	return adoptLine(lineFD)
+}
+
+func adoptLine(fd int) (*line, error) {
+	syscall.CloseOnExec(fd)
+	err := syscall.SetNonblock(fd, true)
+	return &line{os.NewFile(uintptr(fd), "line")}, err
+}
+
+// nudge never blocks. If the socket is full, the other side has nudges enough.
+func (l *line) nudge() {
+	if raw, err := l.socket.SyscallConn(); err == nil {
+		_ = raw.Write(func(fd uintptr) bool {
+			_, _ = syscall.Write(int(fd), []byte{0})
+			return true
+		})
+	}
+}
+
+// listen calls nudged for each batch of nudges, until the line ends.
+func (l *line) listen(nudged func()) {
+	for nudges := make([]byte, 512); ; nudged() {
+		if _, err := l.socket.Read(nudges); err != nil {
+			return
+		}
+	}
+}
+
+func (l *line) close() { _ = l.socket.Close() }

@@ -1,0 +1,38 @@
+package runner
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// Every server holds a shared lock on this file. It is a record lock, unlike
+// our others, because those can be tested without being taken: two runners
+// that look at once cannot take each other for a server.
+const presenceFile = "server.lock"
+
+func announceServer(dir string) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(filepath.Join(dir, presenceFile), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.FcntlFlock(file.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_RDLCK}); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// serverLives must not be called by a server, which would lose its own lock.
+func serverLives(dir string) bool {
+	file, err := os.Open(filepath.Join(dir, presenceFile))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	probe := syscall.Flock_t{Type: syscall.F_WRLCK}
+	return syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &probe) == nil && probe.Type != syscall.F_UNLCK
+}

@@ -1,0 +1,121 @@
+// Package runner is the process that owns a server's runs, and the server's hold on it.
+//
+// The two share the database, a socket that carries only nudges, and nothing
+// else. So the server can crash, restart or be upgraded under a long job.
+package runner
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"dag_engine/internal/engine"
+)
+
+// checkInterval is how often a runner looks for dead owners and, once its server has gone, for a new one.
+const checkInterval = 250 * time.Millisecond
+
+// Options are a runner's settings.
+type Options struct {
+	MaxSteps int
+	// Drain is how long attempts get to finish after TERM.
+	Drain time.Duration
+	Log   *slog.Logger
+}
+
+// Serve is the body of the process that a Supervisor starts. It returns when it
+// has been drained, or when its server has gone and it has nothing left to do.
+func Serve(ctx context.Context, desk *engine.Desk, options Options) error {
+	terminated, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	// Its log may be a pipe that went with the server. Ignoring would pass on to steps.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
+
+	server, err := inheritLine()
+	if err != nil {
+		return fmt.Errorf("a runner is started by \"dag_engine server\": %w", err)
+	}
+	defer server.close()
+	e, err := engine.New(desk, engine.Options{
+		MaxSteps:  options.MaxSteps,
+		Serve:     true,
+		Committed: server.nudge,
+		Trouble:   func(err error) { go options.Log.Error("[runner] " + err.Error()) },
+	})
+	if err != nil {
+		return err
+	}
+	e.Nudge()
+	orphaned := make(chan struct{})
+	go func() {
+		defer close(orphaned)
+		server.listen(e.Nudge)
+	}()
+
+	nudging := *desk
+	nudging.Nudge = e.Nudge
+	r := runner{engine: e, desk: &nudging, log: options.Log}
+	if r.work(terminated, orphaned); terminated.Err() != nil {
+		r.drain(options.Drain)
+	}
+	return e.Close()
+}
+
+type runner struct {
+	engine *engine.Engine
+	desk   *engine.Desk
+	log    *slog.Logger
+	// complaint is the last one logged, which is not worth a line four times a second.
+	complaint string
+}
+
+// work outlives the server. With no other in its place the runs are seen
+// through, as cron's jobs would be; with one, they are handed to its runner.
+func (r *runner) work(ctx context.Context, orphaned <-chan struct{}) {
+	ticker := time.NewTicker(checkInterval)
+	defer ticker.Stop()
+	for alone := false; ; {
+		r.settleLost(ctx)
+		if alone {
+			mode := engine.Working
+			if serverLives(r.desk.Store.Dir()) {
+				mode = engine.HandingOver
+			}
+			if r.engine.SetMode(mode) == 0 {
+				return
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-orphaned:
+			alone, orphaned = true, nil
+		case <-ticker.C:
+		}
+	}
+}
+
+func (r *runner) settleLost(ctx context.Context) {
+	var complaint string
+	if err := r.desk.SettleLost(ctx); err != nil && ctx.Err() == nil {
+		complaint = err.Error()
+	}
+	if complaint != "" && complaint != r.complaint {
+		r.log.Error("[runner] cannot settle the runs of a dead process: " + complaint)
+	}
+	r.complaint = complaint
+}
+
+func (r *runner) drain(limit time.Duration) {
+	held := r.engine.SetMode(engine.Draining)
+	for deadline := time.Now().Add(limit); held > 0 && time.Now().Before(deadline); held = r.engine.SetMode(engine.Draining) {
+		time.Sleep(20 * time.Millisecond)
+	}
+	if held > 0 {
+		r.log.Warn(fmt.Sprintf("[runner] stopping the steps of %d runs after %s; the next server resumes them", held, limit))
+	}
+}

@@ -1,0 +1,96 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"dag_engine/internal/db"
+	"dag_engine/internal/run"
+)
+
+// Earlier is the run that already has a key.
+type Earlier struct {
+	ID string
+	// Same is true if it was started with the same definition, params and selection of steps.
+	Same bool
+}
+
+// Admit has the last word on a new run, in the transaction that creates it, and
+// may write there too. With an error nothing is stored. With an outcome the run
+// is stored as having ended so, without steps.
+type Admit func(tx *db.Tx, id string) (*run.Outcome, error)
+
+// Create stores a new run that queues for its caps, unless there is an earlier
+// one with its key. admit may be nil.
+func (s *Store) Create(ctx context.Context, r *Record, caps []Cap, admit Admit) (earlier *Earlier, err error) {
+	definition, err := encode(r.DAG)
+	if err != nil {
+		return nil, err
+	}
+	params := db.Map(r.Params)
+	fingerprint := fingerprint(definition.hash, params, r.Steps)
+	var change *Change
+	err = s.Write(ctx, func(tx *db.Tx) (err error) {
+		if earlier, err = findKey(tx, r.Key, fingerprint); earlier != nil || err != nil {
+			return err
+		}
+		if change, err = firstChange(tx, r, caps, admit); err != nil {
+			return err
+		}
+		if r.Seq, err = nextSeq(tx); err != nil {
+			return err
+		}
+		if err := definition.save(tx); err != nil {
+			return err
+		}
+		_, err = tx.Exec(`INSERT INTO dag_runs (number, seq, id, dag_name, status, trigger, key, fingerprint,
+				definition, file, dir, params, scheduled_for, created_at, owner, served, epoch)
+			VALUES ($1, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
+			r.Seq, r.ID, r.DAG.Name, string(change.State.Status), string(r.Trigger), nullIfEmpty(r.Key), fingerprint,
+			definition.hash, r.File, r.Dir, params, db.Time(r.ScheduledFor), db.Time(r.CreatedAt), r.Owner, r.Served, r.Epoch)
+		if err != nil {
+			return err
+		}
+		return s.save(tx, change, r.Seq, true)
+	})
+	if err == nil && earlier == nil {
+		r.State = change.State
+	}
+	return earlier, err
+}
+
+func firstChange(tx *db.Tx, r *Record, caps []Cap, admit Admit) (*Change, error) {
+	change := &Change{Record: r, State: r.State, Steps: r.Steps, Claims: []Claim{{WholeRun, caps}}}
+	if admit == nil {
+		return change, nil
+	}
+	outcome, err := admit(tx, r.ID)
+	if outcome != nil {
+		change = &Change{Record: r, State: run.State{Outcome: *outcome, StartedAt: r.CreatedAt, FinishedAt: r.CreatedAt}}
+	}
+	return change, err
+}
+
+func findKey(tx *db.Tx, key, fingerprint string) (*Earlier, error) {
+	if key == "" {
+		return nil, nil
+	}
+	var earlier Earlier
+	err := tx.Query("SELECT id, fingerprint = $2 FROM dag_runs WHERE key = $1", key, fingerprint).Scan(&earlier.ID, &earlier.Same)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return &earlier, err
+}
+
+func fingerprint(definitionHash, params string, steps []run.Step) string {
+	data := []byte(definitionHash + params)
+	for _, step := range steps {
+		if step.Reason == run.ReasonExcluded {
+			data = fmt.Appendf(data, " %d", step.Number)
+		}
+	}
+	return hash(data)
+}
