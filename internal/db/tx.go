@@ -122,14 +122,19 @@ func (c *conn) close() {
 	if c == nil {
 		return
 	}
+	c.closeStatements()
+	_ = c.raw.Close()
+}
+
+// closeStatements must come first: SQLite's would otherwise point into a freed connection.
+func (c *conn) closeStatements() {
 	for _, stmt := range c.statements {
 		_ = stmt.Close()
 	}
-	_ = c.raw.Close()
 }
 
 // discard closes a connection in an unknown state, and keeps it out of the pool.
 func (c *conn) discard() {
+	c.closeStatements()
 	_ = c.raw.Raw(func(any) error { return driver.ErrBadConn })
-	c.close()
 }
