@@ -1,0 +1,41 @@
+BIN     ?= bin/dag_engine
+PREFIX  ?= $(HOME)/.local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+
+# Tests and linters see the code as it ships, and so share one build cache.
+export CGO_ENABLED = 0
+
+.PHONY: build example test race lint bench install clean
+
+build:
+	go build -trimpath -ldflags '-X dag_engine/internal/cli.version=$(VERSION)' -o '$(BIN)' ./cmd/dag_engine
+
+example: build
+	@scripts/need python3 sqlite3
+	'$(BIN)' run examples/etl/etl.yaml
+
+test:
+	@scripts/need python3 sqlite3 postgresql
+	go test ./...
+
+# Tests outside internal/ drive a separate binary, which the detector cannot see into.
+race:
+	@scripts/need python3 sqlite3 postgresql cc
+	CGO_ENABLED=1 go test -race ./internal/...
+
+lint:
+	go vet ./...
+	@scripts/tool golangci-lint
+	.tools/bin/golangci-lint run
+
+# For example: make bench ARGS='-rows chain -repeats 5'
+bench:
+	go run ./bench $(ARGS)
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install '$(BIN)' '$(DESTDIR)$(PREFIX)/bin/dag_engine'
+
+# The run history in dag_engine.db stays.
+clean:
+	rm -rf bin .tools examples/out examples/*/out
