@@ -1,0 +1,67 @@
+package openlineage
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// facet adds to members the two that every facet needs. The facet's schema
+// is the definition called name in the file of that name and version.
+func facet(version, name string, members map[string]any) json.RawMessage {
+	members["_producer"] = Producer
+	members["_schemaURL"] = "https://openlineage.io/spec/facets/" + version + "/" + name + ".json#/$defs/" + name
+	// The members are strings, and lists and maps of them, which always encode.
+	data, _ := json.Marshal(members)
+	return data
+}
+
+// ParentFacet is the run facet "parent": the run that started this one.
+func ParentFacet(job ID, runID string) json.RawMessage {
+	return facet("1-2-0", "ParentRunFacet", map[string]any{"run": Run{RunID: runID}, "job": job})
+}
+
+// NominalTimeFacet is the run facet "nominalTime": the slot that a run is for.
+func NominalTimeFacet(slot time.Time) json.RawMessage {
+	return facet("1-0-1", "NominalTimeRunFacet", map[string]any{"nominalStartTime": slot.UTC().Format(time.RFC3339)})
+}
+
+// ErrorFacet is the run facet "errorMessage": why a run did not complete.
+func ErrorFacet(message string) json.RawMessage {
+	return facet("1-0-1", "ErrorMessageRunFacet", map[string]any{"message": message, "programmingLanguage": "shell"})
+}
+
+// JobTypeFacet is the job facet "jobType", for a batch job of a kind such as DAG or TASK.
+func JobTypeFacet(kind string) json.RawMessage {
+	return facet("2-0-4", "JobTypeJobFacet", map[string]any{"processingType": "BATCH", "integration": "DAG_ENGINE", "jobType": kind})
+}
+
+// JobDocumentationFacet is the job facet "documentation".
+func JobDocumentationFacet(description string) json.RawMessage {
+	return facet("1-1-0", "DocumentationJobFacet", map[string]any{"description": description})
+}
+
+// DatasetDocumentationFacet is the dataset facet "documentation".
+func DatasetDocumentationFacet(description string) json.RawMessage {
+	return facet("1-1-0", "DocumentationDatasetFacet", map[string]any{"description": description})
+}
+
+// Field is a column of a dataset.
+type Field struct {
+	Name        string `json:"name"`
+	Type        string `json:"type,omitempty"`
+	Description string `json:"description,omitempty"`
+}
+
+// SchemaFacet is the dataset facet "schema".
+func SchemaFacet(fields []Field) json.RawMessage {
+	return facet("1-2-0", "SchemaDatasetFacet", map[string]any{"fields": fields})
+}
+
+func symlinksFacet(id ID, kind string) json.RawMessage {
+	identifier := map[string]string{"namespace": id.Namespace, "name": id.Name, "type": kind}
+	return facet("1-0-1", "SymlinksDatasetFacet", map[string]any{"identifiers": []any{identifier}})
+}
+
+func dataSourceFacet(source string) json.RawMessage {
+	return facet("1-0-1", "DatasourceDatasetFacet", map[string]any{"name": source, "uri": source})
+}
