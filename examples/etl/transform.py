@@ -61,7 +61,7 @@ def main(source, target):
     except UnicodeError:
         sys.exit(f"{source}: save the file as UTF-8")
     except (ValueError, csv.Error) as error:
-        sys.exit(f"{source}:{reader.line_num}: {error}")
+        sys.exit(f"{source}:{reader.line_num or 1}: {error}")
     with open(target, "w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows(rows)
     print(f"{len(rows)} orders are clean")
