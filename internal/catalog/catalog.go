@@ -1,4 +1,4 @@
-// Package catalog finds and loads the DAG files of a folder.
+// Package catalog finds, loads and watches the DAG files of a folder.
 package catalog
 
 import (
@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/unicode/norm"
 
+	"dag_engine/internal/config"
 	"dag_engine/internal/dag"
 )
 
@@ -25,28 +26,40 @@ type Entry struct {
 	Problems dag.Problems
 }
 
+// LoadFile loads one file, and checks it against the settings.
+func LoadFile(path string, settings config.Config) Entry {
+	e := Entry{Path: path}
+	e.Name, _ = dag.NameOf(path)
+	if e.DAG, e.Problems = dag.Load(path); e.DAG != nil {
+		if e.Problems = append(Check(e.DAG, path, settings), e.Problems...); len(e.Problems.Errors()) > 0 {
+			e.DAG = nil
+		}
+	}
+	return e
+}
+
 // Load loads every file that Files finds, sorted by name. An invalid file is an
 // entry with problems; the error is only for a folder that cannot be read.
-func Load(dir string) ([]Entry, error) {
+func Load(dir string, settings config.Config) ([]Entry, error) {
 	paths, err := Files(dir)
 	if err != nil {
 		return nil, err
 	}
+	return loadAll(paths, func(i int) Entry { return LoadFile(paths[i], settings) }), nil
+}
+
+// loadAll loads the entry of each path, several at once, and sorts them by name.
+func loadAll(paths []string, load func(i int) Entry) []Entry {
 	entries := make([]Entry, len(paths))
 	var loads errgroup.Group
 	loads.SetLimit(runtime.GOMAXPROCS(0))
-	for i, path := range paths {
+	for i := range paths {
 		loads.Go(func() error {
-			e := &entries[i]
-			e.Path = path
-			e.Name, _ = dag.NameOf(path)
-			e.DAG, e.Problems = dag.Load(path)
+			entries[i] = load(i)
 			return nil
 		})
 	}
-	if err := loads.Wait(); err != nil {
-		return nil, err
-	}
+	_ = loads.Wait() // none fails
 
 	slices.SortStableFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 	for i := 1; i < len(entries); i++ {
@@ -55,14 +68,14 @@ func Load(dir string) ([]Entry, error) {
 			b.clashWith(a)
 		}
 	}
-	return entries, nil
+	return entries
 }
 
 // clashWith makes e invalid: picking one of two namesakes would be a guess.
 func (e *Entry) clashWith(other *Entry) {
 	message := fmt.Sprintf("the name %q is also that of %s (rename one of them)", e.Name, other.Path)
 	e.DAG = nil
-	e.Problems = slices.Insert(e.Problems, 0, dag.Problem{File: e.Path, Message: message})
+	e.Problems = append(dag.Problems{{File: e.Path, Message: message}}, e.Problems...)
 }
 
 // Resolve returns the path that a user means: that of an existing file, or else

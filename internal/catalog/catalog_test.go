@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"dag_engine/internal/config"
 	"dag_engine/internal/dag"
 )
 
@@ -49,7 +50,7 @@ func TestFiles(t *testing.T) {
 
 func TestLoad(t *testing.T) {
 	lay(t, "dags/z/a.yaml", "dags/twin.yaml", "dags/z/twin.yml", "dags/broken.yaml -> nowhere")
-	entries, err := Load("dags")
+	entries, err := Load("dags", config.Config{})
 	must(t, err)
 	var got []string
 	for _, e := range entries {

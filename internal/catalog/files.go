@@ -16,8 +16,12 @@ import (
 //
 // A broken link and a subfolder that cannot be read are listed too, so that
 // loading them says what is wrong and one of them cannot hide every other DAG.
-func Files(dir string) ([]string, error) {
-	w := walker{seen: map[identity]bool{}}
+func Files(dir string) ([]string, error) { return walk(dir, nil) }
+
+// walk is Files. It tells the watches, if there are any, of each place before it looks there.
+func walk(dir string, watches *watches) ([]string, error) {
+	w := walker{seen: map[identity]bool{}, watches: watches}
+	watches.addRoute(dir)
 	if err := w.folder(dir); err != nil {
 		return nil, fmt.Errorf("reading the DAG folder: %w", err)
 	}
@@ -37,6 +41,8 @@ type walker struct {
 	files []string
 	links []string // met, and yet to be followed
 	seen  map[identity]bool
+
+	watches *watches
 }
 
 func (w *walker) firstVisit(id identity) bool {
@@ -46,11 +52,12 @@ func (w *walker) firstVisit(id identity) bool {
 }
 
 func (w *walker) folder(dir string) error {
+	realDir := realPath(dir)
+	w.watches.addFolder(realDir)
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err
 	}
-	realDir := realPath(dir)
 	if !w.firstVisit(identity{realPath: realDir}) {
 		return nil
 	}
@@ -68,6 +75,7 @@ func (w *walker) folder(dir string) error {
 }
 
 func (w *walker) link(path string) {
+	w.watches.addLink(path)
 	var mode fs.FileMode // a broken link passes for a file
 	if target, err := os.Stat(path); err == nil {
 		mode = target.Mode()

@@ -30,13 +30,13 @@ func (a *app) list(ctx context.Context, args []string) error {
 	if len(args) > 0 {
 		dir = args[0]
 	}
-	entries, err := catalog.Load(dir)
+	entries, err := catalog.Load(dir, a.config)
 	if err != nil {
 		return misusef("%w (name another, or start one with '%s init')", err, program)
 	}
 	dags := make([]client.DAG, len(entries))
 	for i, entry := range entries {
-		dags[i] = describe(entry, time.Now())
+		dags[i] = catalog.Describe(entry, time.Now())
 	}
 	if err := a.addHistory(ctx, dags); err != nil {
 		return err
@@ -49,19 +49,6 @@ func (a *app) list(ctx context.Context, args []string) error {
 	})
 }
 
-func describe(entry catalog.Entry, now time.Time) client.DAG {
-	doc := client.DAG{Name: entry.Name, File: entry.Path, Validation: validationOf(entry)}
-	if d := entry.DAG; d != nil {
-		doc.Description, doc.Group, doc.Tags, doc.Schedule = d.Description, d.Group, d.Tags, d.Schedules
-		if next, ok := d.NextSlot(now); ok {
-			doc.NextRun = new(next.UTC())
-		}
-	}
-	doc.Tags, doc.Schedule = orEmpty(doc.Tags), orEmpty(doc.Schedule)
-	doc.SetHistory(nil)
-	return doc
-}
-
 func (a *app) addHistory(ctx context.Context, dags []client.DAG) error {
 	st, err := a.openExisting(ctx)
 	if errors.Is(err, store.ErrNoDatabase) {
@@ -70,7 +57,12 @@ func (a *app) addHistory(ctx context.Context, dags []client.DAG) error {
 		return err
 	}
 	defer st.Close()
+	paused, err := st.PausedDAGs(ctx)
+	if err != nil {
+		return err
+	}
 	for i := range dags {
+		dags[i].SetPaused(paused[dags[i].Name])
 		recent, err := st.Runs(ctx, store.Filter{DAG: dags[i].Name, Limit: client.RecentRuns})
 		if err != nil {
 			return err

@@ -16,12 +16,12 @@ func (a *app) loadDAG(fileOrName string) (d *dag.DAG, path string, err error) {
 
 // loadFile prints a valid file's warnings. For any other, the error is its problems.
 func (a *app) loadFile(path string) (*dag.DAG, error) {
-	d, problems := dag.Load(path)
-	if d == nil {
-		return nil, problems
+	entry := catalog.LoadFile(path, a.config)
+	if entry.DAG == nil {
+		return nil, entry.Problems
 	}
-	a.tellProblems(problems)
-	return d, nil
+	a.tellProblems(entry.Problems)
+	return entry.DAG, nil
 }
 
 func (a *app) tellProblems(problems dag.Problems) {

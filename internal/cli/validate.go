@@ -46,7 +46,7 @@ func (a *app) validate(_ context.Context, args []string) error {
 	all := verdict{Valid: true}
 	for _, arg := range args {
 		for _, entry := range a.entriesFor(arg) {
-			file := fileVerdict{entry.Path, validationOf(entry), [][]string{}}
+			file := fileVerdict{entry.Path, entry.Validation(), [][]string{}}
 			if file.Valid {
 				file.Stages = stageNames(entry.DAG, nil)
 			}
@@ -82,7 +82,7 @@ func (a *app) entriesFor(arg string) []catalog.Entry {
 		return []catalog.Entry{{Path: arg, Problems: dag.Problems{{File: arg, Message: message}}}}
 	}
 	if info, err := os.Stat(arg); err == nil && info.IsDir() || arg == a.config.DagsDir {
-		entries, err := catalog.Load(arg)
+		entries, err := catalog.Load(arg, a.config)
 		if err != nil {
 			return missing(err.Error())
 		}
@@ -95,21 +95,5 @@ func (a *app) entriesFor(arg string) []catalog.Entry {
 	if err != nil {
 		return missing(err.Error())
 	}
-	d, problems := dag.Load(path)
-	return []catalog.Entry{{Path: path, DAG: d, Problems: problems}}
-}
-
-func validationOf(entry catalog.Entry) client.Validation {
-	documents := func(problems dag.Problems) []client.Problem {
-		list := make([]client.Problem, len(problems))
-		for i, p := range problems {
-			list[i] = client.Problem{Line: p.Line, Column: p.Column, Message: p.Message}
-		}
-		return list
-	}
-	return client.Validation{
-		Valid:    entry.DAG != nil,
-		Errors:   documents(entry.Problems.Errors()),
-		Warnings: documents(entry.Problems.Warnings()),
-	}
+	return []catalog.Entry{catalog.LoadFile(path, a.config)}
 }

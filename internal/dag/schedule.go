@@ -17,19 +17,20 @@ func (d *DAG) Location() *time.Location {
 	return d.scheduleZone()
 }
 
-// NextSlot returns the earliest slot of any schedule that is later than after.
-func (d *DAG) NextSlot(after time.Time) (time.Time, bool) {
-	var earliest time.Time
+// Timetable returns the DAG's schedules.
+func (d *DAG) Timetable() (table cron.Table) {
 	for _, expr := range d.Schedules {
-		schedule, err := cron.Parse(expr, d.scheduleZone())
-		if err != nil {
-			continue // loading refuses such a schedule
-		}
-		if slot := schedule.Next(after); !slot.IsZero() && (earliest.IsZero() || slot.Before(earliest)) {
-			earliest = slot
+		if schedule, err := cron.Parse(expr, d.scheduleZone()); err == nil { // loading refuses any other
+			table = append(table, schedule)
 		}
 	}
-	return earliest, !earliest.IsZero()
+	return table
+}
+
+// NextSlot returns the earliest slot of any schedule that is later than after.
+func (d *DAG) NextSlot(after time.Time) (time.Time, bool) {
+	slot := d.Timetable().Next(after)
+	return slot, !slot.IsZero()
 }
 
 // scheduleZone is the zone of the schedules that have no CRON_TZ of their own.

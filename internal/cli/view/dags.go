@@ -27,7 +27,11 @@ func (st Style) DAGs(dags []client.DAG) string {
 		if schedule == "" && d.Validation.Valid {
 			schedule = st.paint(faint, "manual")
 		}
-		rows[i] = []string{oneLine(d.Name), oneLine(d.Group), schedule, clock(d.NextRun), last, remark}
+		next := clock(d.NextRun)
+		if d.Paused {
+			next = st.paint(yellow, "paused")
+		}
+		rows[i] = []string{oneLine(d.Name), oneLine(d.Group), schedule, next, last, remark}
 	}
 	return st.table([]string{"DAG", "GROUP", "SCHEDULE", "NEXT RUN", "LAST RUN", "DESCRIPTION"}, rows)
 }

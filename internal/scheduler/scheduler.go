@@ -1,0 +1,183 @@
+// Package scheduler starts the runs that schedules ask for.
+//
+// Whether a slot fires is settled in the transaction that creates its run, so
+// any number of schedulers can share a database, and none holds a lock.
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"dag_engine/internal/catalog"
+	"dag_engine/internal/client"
+	"dag_engine/internal/engine"
+)
+
+// longestNap is how soon a jump of the clock or a wake from sleep is noticed,
+// since timers see neither. It is also the wait after a failed commit.
+const longestNap = time.Second
+
+// servedAtOnce bounds the runs in one commit, so that the first can start while the rest are recorded.
+const servedAtOnce = 32
+
+// Scheduler fires the slots of a folder's DAGs. It is safe for concurrent use.
+type Scheduler struct {
+	desk    *engine.Desk
+	folder  *catalog.Folder
+	workDir string
+	log     *slog.Logger
+	clock   func() time.Time
+
+	// switching is held throughout a Start or a Stop.
+	switching sync.Mutex
+	closed    bool
+	loops     sync.WaitGroup
+
+	mu   sync.Mutex
+	stop context.CancelFunc // nil while stopped
+	jobs []*job             // only the loop replaces the list, and others read just a job's entry and table
+
+	// These belong to the loop.
+	synced  bool
+	lastNow time.Time
+	trouble string
+}
+
+// New returns a stopped scheduler, whose runs will start in workDir.
+func New(desk *engine.Desk, folder *catalog.Folder, workDir string, log *slog.Logger) *Scheduler {
+	return &Scheduler{desk: desk, folder: folder, workDir: workDir, log: log, clock: time.Now}
+}
+
+// Start begins to fire slots, if the scheduler is stopped.
+func (s *Scheduler) Start() {
+	s.switching.Lock()
+	defer s.switching.Unlock()
+	if s.closed || s.stop != nil {
+		return
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	s.mu.Lock()
+	s.stop = stop
+	s.mu.Unlock()
+
+	changed, unsubscribe := s.folder.Subscribe()
+	// Status is to show the tickers at once. If the database is busy, the loop sees to it.
+	brief, cancel := context.WithTimeout(ctx, longestNap)
+	defer cancel()
+	s.synced = s.sync(brief, s.now()) == nil
+	s.loops.Go(func() {
+		defer unsubscribe()
+		s.loop(ctx, changed)
+	})
+}
+
+// Stop returns once no more slots will fire. Those that pass until the next Start are late or missed.
+func (s *Scheduler) Stop() {
+	s.switching.Lock()
+	defer s.switching.Unlock()
+	if s.stop == nil {
+		return
+	}
+	s.stop()
+	s.loops.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stop, s.jobs = nil, nil
+}
+
+// Close stops the scheduler for good.
+func (s *Scheduler) Close() {
+	s.switching.Lock()
+	s.closed = true
+	s.switching.Unlock()
+	s.Stop()
+}
+
+// Status lists the schedules that are in force.
+func (s *Scheduler) Status() client.SchedulerStatus {
+	s.mu.Lock()
+	status, jobs := client.SchedulerStatus{Running: s.stop != nil, Tickers: []client.Ticker{}}, s.jobs
+	s.mu.Unlock()
+	if len(jobs) == 0 {
+		return status
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), longestNap)
+	defer cancel()
+	paused, _ := s.desk.Store.PausedDAGs(ctx) // without the database, the rest is still worth showing
+	now := s.now()
+	for _, j := range jobs {
+		for _, schedule := range j.table {
+			if !paused[j.entry.Name] {
+				status.Tickers = append(status.Tickers, client.Ticker{DAG: j.entry.Name, Cron: schedule.String(), Next: schedule.Next(now).UTC()})
+			}
+		}
+	}
+	return status
+}
+
+// now is the wall clock alone, and no finer than a stored time.
+func (s *Scheduler) now() time.Time { return s.clock().Truncate(time.Microsecond) }
+
+func (s *Scheduler) loop(ctx context.Context, changed <-chan struct{}) {
+	for timer := time.NewTimer(0); ctx.Err() == nil; timer.Reset(s.tick(ctx)) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+			s.synced = false
+		case <-timer.C:
+		}
+	}
+}
+
+// tick does all that is due, and returns how long to wait before the next one.
+func (s *Scheduler) tick(ctx context.Context) time.Duration {
+	now := s.now()
+	if now.Before(s.lastNow) {
+		s.synced = false
+	}
+	s.lastNow = now
+
+	// Slots come first, or an edit at the very moment of one would swallow it.
+	err := s.serveDue(ctx, now)
+	if !s.synced {
+		unsynced := s.sync(ctx, now)
+		s.synced, err = unsynced == nil, cmp.Or(err, unsynced)
+	}
+	if err != nil {
+		if ctx.Err() == nil && err.Error() != s.trouble {
+			s.log.Error("[scheduler] cannot record slots, and will keep trying", "error", err)
+		}
+		s.trouble = err.Error()
+		return longestNap
+	}
+	s.trouble = ""
+
+	now = s.now()
+	wake := now.Add(longestNap)
+	for _, j := range s.jobs {
+		if j.isDue(wake) {
+			wake = j.due
+		}
+	}
+	return wake.Sub(now)
+}
+
+func (j *job) isDue(at time.Time) bool { return !j.due.IsZero() && !j.due.After(at) }
+
+// serveDue serves the jobs side by side, so that their runs share commits.
+func (s *Scheduler) serveDue(ctx context.Context, now time.Time) error {
+	var serving errgroup.Group
+	serving.SetLimit(servedAtOnce)
+	for _, j := range s.jobs {
+		if j.isDue(now) {
+			serving.Go(func() error { return s.serve(ctx, j, now) })
+		}
+	}
+	return serving.Wait()
+}

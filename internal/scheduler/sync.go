@@ -1,0 +1,112 @@
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"dag_engine/internal/catalog"
+	"dag_engine/internal/dag"
+	"dag_engine/internal/db"
+	"dag_engine/internal/store"
+)
+
+// sync makes the jobs and the stored schedules match the folder and the clock.
+// A job that is new, or whose clock went back, is due at once, to find what it is owed.
+func (s *Scheduler) sync(ctx context.Context, now time.Time) error {
+	var jobs []*job
+	err := s.desk.Store.Write(ctx, func(tx *db.Tx) (err error) {
+		jobs, err = s.reconcile(tx, now)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	former := make(map[string]*job, len(s.jobs))
+	for _, j := range s.jobs {
+		former[j.entry.Name] = j
+	}
+	s.jobs = jobs
+	s.mu.Unlock()
+
+	for _, j := range jobs {
+		before := former[j.entry.Name]
+		delete(former, j.entry.Name)
+		if before != nil && before.table.Equal(j.table) {
+			if j.behind = before.behind; !before.looked.After(now) {
+				j.looked, j.due = before.looked, before.due
+			}
+			continue
+		}
+		for _, schedule := range j.table {
+			s.log.Info(fmt.Sprintf("[scheduler] ticker started for %s (%s), next: %s", j.entry.Name, schedule, stamp(schedule.Next(now))))
+		}
+	}
+	for name := range former {
+		s.log.Info("[scheduler] ticker stopped for " + name)
+	}
+	return nil
+}
+
+func (s *Scheduler) reconcile(tx *db.Tx, now time.Time) (jobs []*job, err error) {
+	folder, err := filepath.Abs(s.folder.Dir())
+	if err != nil {
+		return nil, err
+	}
+	schedules, err := store.Schedules(tx)
+	if err != nil {
+		return nil, err
+	}
+	unmatched := make(map[string]store.Schedule, len(schedules))
+	for _, stored := range schedules {
+		unmatched[stored.DAG] = stored
+	}
+	// Namesakes are invalid alike, and must make one job.
+	for _, entry := range slices.CompactFunc(slices.Clone(s.folder.Entries()), func(a, b catalog.Entry) bool { return a.Name == b.Name }) {
+		stored, known := unmatched[entry.Name]
+		delete(unmatched, entry.Name)
+		if !known {
+			if entry.DAG == nil || len(entry.DAG.Schedules) == 0 {
+				continue
+			}
+			if stored, err = store.ScheduleOf(tx, entry.Name); err != nil {
+				return nil, err
+			}
+		}
+		if update(&stored, entry.DAG, folder, now) {
+			if err := stored.Save(tx); err != nil {
+				return nil, err
+			}
+		}
+		if table := (&dag.DAG{Schedules: stored.Crons, Timezone: stored.Timezone}).Timetable(); len(table) > 0 {
+			jobs = append(jobs, &job{entry: entry, table: table, looked: now, due: now})
+		}
+	}
+	// A deleted DAG is new if it comes back. Those of another server's folder, or of a disk that is not mounted, are not deleted.
+	for _, stored := range unmatched {
+		if stored.Crons = nil; stored.Folder == folder && s.folder.Err() == nil {
+			if err := stored.Save(tx); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return jobs, nil
+}
+
+// update brings a stored schedule up to date, and reports whether it changed. d is nil for an invalid file.
+func update(stored *store.Schedule, d *dag.DAG, folder string, now time.Time) bool {
+	rescheduled := d != nil && (!slices.Equal(stored.Crons, d.Schedules) || stored.Timezone != d.Timezone)
+	afresh := rescheduled || stored.Through.After(now)
+	if afresh {
+		stored.Through = now
+	}
+	if d == nil {
+		return afresh
+	}
+	changed := afresh || stored.Folder != folder || stored.CatchupWindow != d.CatchupWindow
+	stored.Folder, stored.Crons, stored.Timezone, stored.CatchupWindow = folder, d.Schedules, d.Timezone, d.CatchupWindow
+	return changed
+}

@@ -1,0 +1,66 @@
+package scheduler
+
+import (
+	"fmt"
+	"time"
+
+	"dag_engine/internal/cron"
+	"dag_engine/internal/store"
+)
+
+const (
+	// lateLimit is how late a slot may fire without a catch-up window.
+	lateLimit = 5 * time.Minute
+	// mostCounted bounds the work of counting missed slots, for a clock that jumps by decades.
+	mostCounted = 1000
+)
+
+// A turn is the next thing that a DAG is owed: one slot, or a record of those that it missed.
+type turn struct {
+	slot time.Time
+	// through is the time up to which the DAG is owed nothing afterwards.
+	through time.Time
+	// missed says which slots were missed. The first is slot.
+	missed string
+	// catchUp is true for a slot that fires only thanks to the catch-up window.
+	catchUp bool
+}
+
+// nextTurn decides what a DAG is owed at now, if anything. looked is when this
+// scheduler last found that it was owed nothing.
+func nextTurn(table cron.Table, stored store.Schedule, looked, now time.Time) (turn, bool) {
+	from := stored.Through
+	if from.IsZero() || from.After(now) { // written by a clock that is ahead of ours
+		from = looked
+	}
+	done := fired(stored.Fired)
+	slot := done.nextOpen(table, from)
+	if stored.Paused || slot.IsZero() || slot.After(now) {
+		return turn{}, false
+	}
+	// A slot that is exactly as old as the catch-up window is still in it.
+	tooOld := now.Add(-max(lateLimit, stored.CatchupWindow+time.Microsecond))
+	if slot.After(tooOld) {
+		return turn{slot: slot, through: slot, catchUp: now.Sub(slot) >= lateLimit}, true
+	}
+	return turn{slot: slot, through: tooOld, missed: describeMissed(table, done, slot, tooOld)}, true
+}
+
+func describeMissed(table cron.Table, done fired, first, until time.Time) string {
+	const cause = "no scheduler was running, the machine slept or its clock jumped"
+	last := first
+	for count := 1; count <= mostCounted; count++ {
+		next := done.nextOpen(table, last)
+		switch {
+		case !next.IsZero() && !next.After(until):
+			last = next
+		case count == 1:
+			return fmt.Sprintf("missed the slot of %s: %s", stamp(first), cause)
+		default:
+			return fmt.Sprintf("missed %d slots, from %s to %s: %s", count, stamp(first), stamp(last), cause)
+		}
+	}
+	return fmt.Sprintf("missed over %d slots, from %s to %s: %s", mostCounted, stamp(first), stamp(until.In(first.Location())), cause)
+}
+
+func stamp(t time.Time) string { return t.Format(time.RFC3339) }
