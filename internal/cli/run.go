@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"dag_engine/internal/cli/view"
 	"dag_engine/internal/engine"
+	"dag_engine/internal/retention"
 	"dag_engine/internal/run"
 )
 
@@ -91,9 +93,17 @@ func (a *app) run(ctx context.Context, fileOrName string, o runOptions) error {
 		return err
 	}
 	defer st.Close()
-	return a.newForeground(st, o.foregroundOptions).see(ctx, func(ctx context.Context, eng *engine.Engine) (*engine.Ticket, error) {
+	f := a.newForeground(st, o.foregroundOptions)
+	began := f.since // Runs that end later may still be on another command's screen.
+	err = f.see(ctx, func(ctx context.Context, eng *engine.Engine) (*engine.Ticket, error) {
 		return eng.Start(ctx, request)
 	})
+	if err == nil || errors.Is(err, exitFailed) {
+		if err := retention.Apply(ctx, st, d, began); err != nil {
+			a.warn(err.Error())
+		}
+	}
+	return err
 }
 
 // parseParams lets a later value replace an earlier one, as flags do.

@@ -17,7 +17,10 @@ type Event interface{ apply(*Run) }
 type Resume struct{}
 
 // Abandon, in place of Resume, closes the run of a dead owner that nobody takes over.
-type Abandon struct{}
+type Abandon struct {
+	// Message, if set, is the run's in place of the usual one.
+	Message string
+}
 
 // Offer lets up to Slots attempts start.
 type Offer struct{ Slots int }
@@ -51,9 +54,9 @@ func (Resume) apply(r *Run) {
 	r.checkTimeout()
 }
 
-func (Abandon) apply(r *Run) {
+func (e Abandon) apply(r *Run) {
 	r.bare = true
-	r.decide(lost)
+	r.decide(Outcome{Failed, ReasonLost, cmp.Or(e.Message, lost.Message)})
 	r.loseAttempts()
 	// Nobody will wait out a delay, so the last failure stands.
 	for i := range r.nodes {

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -44,6 +45,12 @@ func Supervise(command []string, dir string, committed func(), log *slog.Logger)
 
 // start returns no command once the server is leaving.
 func (s *Supervisor) start() (*exec.Cmd, error) {
+	scope, err := shelter()
+	if err != nil {
+		s.log.Warn("[runner] " + err.Error())
+	}
+	command := slices.Concat(scope, s.command)
+
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.process = nil; s.leaving {
@@ -57,7 +64,7 @@ func (s *Supervisor) start() (*exec.Cmd, error) {
 		return nil, err
 	}
 	defer theirs.Close()
-	cmd := exec.Command(s.command[0], s.command[1:]...)
+	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Stderr, cmd.ExtraFiles = os.Stderr, []*os.File{theirs}
 	// A session of its own keeps the terminal's signals, and those to our group, away from it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -56,8 +56,13 @@ func (c LogChunk) save(tx *db.Tx, seq int64) error {
 	return err
 }
 
+// logFileName holds the step, the attempt and the stream.
+const logFileName = "%d.%d.%s"
+
+func (s *Store) logFolder(runID string) string { return filepath.Join(s.Dir(), "logs", runID) }
+
 func (s *Store) logPath(id LogID) string {
-	return filepath.Join(s.Dir(), "logs", id.Run, fmt.Sprintf("%d.%d.%s", id.Step, id.Attempt, id.Stream))
+	return filepath.Join(s.logFolder(id.Run), fmt.Sprintf(logFileName, id.Step, id.Attempt, id.Stream))
 }
 
 // OpenLog returns what a log holds now, from offset on.

@@ -1,0 +1,133 @@
+// Package retention decides when history goes: it applies the keep_days and
+// keep_runs of DAGs, and sweeps up what belongs to no run.
+package retention
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"dag_engine/internal/dag"
+	"dag_engine/internal/engine"
+	"dag_engine/internal/store"
+)
+
+const (
+	// checkInterval is how often a server looks for runs that have ended. It is
+	// also the least time for which such a run stays, to be read by those who wait for it.
+	checkInterval = time.Second
+	sweepInterval = time.Hour
+)
+
+func isBounded(d *dag.DAG) bool { return d.KeepDays > 0 || d.KeepRuns > 0 }
+
+// Apply deletes the runs that a DAG does not keep, except those that ended after
+// settled. For a DAG that keeps everything it does not touch the database.
+func Apply(ctx context.Context, st *store.Store, d *dag.DAG, settled time.Time) (err error) {
+	if d.KeepDays > 0 {
+		_, err = st.KeepDays(ctx, d.Name, d.KeepDays, settled)
+	}
+	if d.KeepRuns > 0 && err == nil {
+		_, err = st.KeepRuns(ctx, d.Name, d.KeepRuns, settled)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot delete the old runs of %s: %w", d.Name, err)
+	}
+	return nil
+}
+
+// Swept counts what a sweep removed.
+type Swept struct {
+	store.Swept
+	// Owners counts the folders of dead processes.
+	Owners int `json:"owner_folders"`
+}
+
+// Sweep removes all that belongs to no run and to no live process.
+func Sweep(ctx context.Context, desk *engine.Desk) (swept Swept, err error) {
+	var failure error
+	swept.Swept, err = desk.Store.Sweep(ctx)
+	swept.Owners, failure = desk.SweepOwners()
+	return swept, errors.Join(err, failure)
+}
+
+// Serve is a server's housekeeping, until ctx ends. current gives the valid DAGs as their files are now.
+func Serve(ctx context.Context, desk *engine.Desk, current func() []*dag.DAG, log *slog.Logger) {
+	complain := func(err error) {
+		if err != nil && ctx.Err() == nil {
+			log.Error("[retention] " + err.Error())
+		}
+	}
+	var work sync.WaitGroup
+	work.Go(func() {
+		repeat(ctx, sweepInterval, func() {
+			if _, err := Sweep(ctx, desk); err != nil {
+				complain(fmt.Errorf("cannot sweep: %w", err))
+			}
+		})
+	})
+	k := keeper{store: desk.Store, seq: -1}
+	repeat(ctx, checkInterval, func() { complain(k.check(ctx, current(), time.Now())) })
+	work.Wait()
+}
+
+func repeat(ctx context.Context, pause time.Duration, do func()) {
+	for {
+		do()
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}
+
+// keeper notes in one check which DAGs are due, and prunes them in the next.
+type keeper struct {
+	store *store.Store
+	seq   int64
+	// checked is when the last check was made.
+	checked time.Time
+	known   map[string]*policy
+}
+
+type policy struct {
+	days, runs int
+	due        bool
+	applied    time.Time
+}
+
+func (k *keeper) check(ctx context.Context, dags []*dag.DAG, now time.Time) (failures error) {
+	known := map[string]*policy{}
+	for _, d := range dags {
+		if !isBounded(d) {
+			continue
+		}
+		p := k.known[d.Name]
+		if p == nil || p.days != d.KeepDays || p.runs != d.KeepRuns {
+			p = &policy{days: d.KeepDays, runs: d.KeepRuns, due: true}
+		} else if p.due || now.Sub(p.applied) >= sweepInterval { // runs also age while none ends
+			p.due, p.applied = false, now
+			failures = errors.Join(failures, Apply(ctx, k.store, d, k.checked))
+		}
+		known[d.Name] = p
+	}
+	if k.known = known; len(known) == 0 {
+		k.seq = -1
+		return nil
+	}
+	changed, seq, err := k.store.ChangedDAGs(ctx, k.seq)
+	if k.checked = time.Now(); err != nil {
+		return errors.Join(failures, err)
+	}
+	k.seq = seq
+	for _, name := range changed {
+		if p := known[name]; p != nil {
+			p.due = true
+		}
+	}
+	return failures
+}

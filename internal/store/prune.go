@@ -1,0 +1,225 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"dag_engine/internal/db"
+)
+
+// belongings lists all that is stored for a run outside dag_runs, besides its log
+// files. Each table has an index that starts with run_id. Pruning a run and
+// sweeping up after one both go by this list.
+var belongings = [...]belonging{
+	{table: "dag_step_results"},
+	{table: "dag_attempts"},
+	{table: "dag_log_chunks"},
+	{table: "dag_requests"},
+	{table: "dag_claims", drop: dropClaims},
+}
+
+type belonging struct {
+	table string
+	// drop, if set, takes the place of a plain DELETE.
+	drop func(tx *db.Tx, condition string, args ...any) error
+}
+
+func deleteBelongings(tx *db.Tx, id string) (err error) {
+	for _, b := range belongings {
+		if b.drop != nil {
+			err = b.drop(tx, "run_id = $1", id)
+		} else {
+			_, err = tx.Exec("DELETE FROM "+b.table+" WHERE run_id = $1", id)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Expiry picks history by its age.
+type Expiry struct {
+	// Before is the time by which a run must have ended.
+	Before time.Time
+	// DAG, if not empty, is the only one to be pruned.
+	DAG string
+	// DryRun counts, and deletes nothing.
+	DryRun bool
+}
+
+// Pruned counts deleted runs by their DAG.
+type Pruned map[string]int
+
+// Prune deletes all that has expired. It is the one place for whatever goes by age.
+// What it returns was deleted, also if there is an error.
+func (s *Store) Prune(ctx context.Context, e Expiry) (Pruned, error) {
+	return s.pruneRuns(ctx, victims{Expiry: e, belowNumber: noBound, belowSeq: noBound})
+}
+
+// KeepDays deletes the runs of a DAG that ended more than so many days before now.
+// Unlike Prune it reads no further than the first run that is young enough.
+func (s *Store) KeepDays(ctx context.Context, dagName string, days int, now time.Time) (Pruned, error) {
+	const most = 365 * 1000 // more days would not fit a stored time
+	v := victims{Expiry: Expiry{DAG: dagName, Before: now.UTC().AddDate(0, 0, -min(days, most))}, belowNumber: noBound, belowSeq: noBound}
+	// A run from the future, made under a wrong clock, says nothing about those behind it.
+	err := s.Read(ctx, func(tx *db.Tx) error {
+		return tx.Query("SELECT number FROM dag_runs WHERE dag_name = $1 AND created_at BETWEEN $2 AND $3 ORDER BY number LIMIT 1",
+			dagName, db.Time(v.Before), db.Time(now)).Scan(&v.belowNumber)
+	})
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return nil, err
+	}
+	return s.pruneRuns(ctx, v)
+}
+
+// KeepRuns keeps the last count runs of a DAG that executed, by the order of their
+// ends, and deletes those that ended earlier. It spares any that ended after
+// settled, since whoever waits for such a run may not have read it yet.
+func (s *Store) KeepRuns(ctx context.Context, dagName string, count int, settled time.Time) (Pruned, error) {
+	v := victims{Expiry: Expiry{DAG: dagName, Before: settled}, belowNumber: noBound}
+	// The sum keeps the planner off the index of all DAGs' changes.
+	err := s.Read(ctx, func(tx *db.Tx) error {
+		return tx.Query(`SELECT seq, number FROM dag_runs WHERE dag_name = $1 AND status IN ('success', 'failed', 'cancelled')
+				AND EXISTS (SELECT 1 FROM dag_attempts WHERE run_id = dag_runs.id)
+			ORDER BY seq + 0 DESC, number DESC LIMIT 1 OFFSET $2`, dagName, count-1).Scan(&v.belowSeq, &v.tieBreak)
+	})
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return s.pruneRuns(ctx, v)
+}
+
+// ChangedDAGs names the DAGs that have a run which changed after since, and
+// returns the number to pass next time. With a negative since it names none.
+func (s *Store) ChangedDAGs(ctx context.Context, since int64) (names []string, seq int64, err error) {
+	err = s.Read(ctx, func(tx *db.Tx) (err error) {
+		if seq, err = lastSeq(tx); err == nil && since >= 0 && seq > since {
+			// The empty text keeps the planner off the index by name, all of which it would read.
+			names, err = db.All(tx.Query("SELECT DISTINCT dag_name || '' FROM dag_runs WHERE seq > $1", since), db.Column[string])
+		}
+		return err
+	})
+	return names, seq, err
+}
+
+func lastSeq(tx *db.Tx) (seq int64, err error) {
+	err = tx.Query("SELECT seq FROM dag_change_counter").Scan(&seq)
+	return seq, err
+}
+
+const noBound = 1<<63 - 1
+
+// victims picks, of the runs that have expired, those below both bounds.
+type victims struct {
+	Expiry
+	belowNumber, belowSeq int64
+	// tieBreak is the number below which a run that has belowSeq itself is picked too.
+	tieBreak int64
+}
+
+type candidate struct {
+	number, seq int64
+	id, dag     string
+	expired     bool
+}
+
+func (v victims) include(c candidate) bool {
+	return c.expired && (c.seq < v.belowSeq || c.seq == v.belowSeq && c.number < v.tieBreak)
+}
+
+// page reads the runs that follow a number, picked or not, so that no read is long.
+func (v victims) page(tx *db.Tx, after int64) ([]candidate, error) {
+	ofDAG, args := "", []any{after, v.belowNumber, db.Time(v.Before), pageSize}
+	if v.DAG != "" {
+		ofDAG, args = " AND dag_name = $5", append(args, v.DAG)
+	}
+	query := fmt.Sprintf(`SELECT number, seq, id, dag_name, NOT %s AND coalesce(finished_at < $3, false)
+		FROM dag_runs WHERE number > $1 AND number < $2%s ORDER BY number LIMIT $4`, unfinished, ofDAG)
+	return db.All(tx.Query(query, args...), func(row db.Row) (c candidate, err error) {
+		err = row.Scan(&c.number, &c.seq, &c.id, &c.dag, &c.expired)
+		return c, err
+	})
+}
+
+func (s *Store) pruneRuns(ctx context.Context, v victims) (Pruned, error) {
+	pruned := Pruned{}
+	for after := int64(-1); ; {
+		var page, picked []candidate
+		err := s.Read(ctx, func(tx *db.Tx) (err error) {
+			page, err = v.page(tx, after)
+			return err
+		})
+		for _, c := range page {
+			if after = c.number; v.include(c) {
+				picked = append(picked, c)
+			}
+		}
+		if err == nil && !v.DryRun {
+			picked, err = s.deleteRuns(ctx, picked)
+		}
+		for _, c := range picked {
+			pruned[c.dag]++
+		}
+		if err != nil || len(page) < pageSize {
+			return pruned, err
+		}
+	}
+}
+
+// deleteRuns leaves out any run that has changed since it was picked, as a retried one has.
+func (s *Store) deleteRuns(ctx context.Context, picked []candidate) ([]candidate, error) {
+	deleted, err := writeGently(ctx, s, picked, func(tx *db.Tx, c candidate) (bool, error) {
+		rows, err := tx.Exec("DELETE FROM dag_runs WHERE number = $1 AND seq = $2", c.number, c.seq)
+		if err != nil || rows == 0 {
+			return false, err
+		}
+		return true, deleteBelongings(tx, c.id)
+	})
+	ids := make([]string, len(deleted))
+	for i, c := range deleted {
+		ids[i] = c.id
+	}
+	_, failure := s.removeLogFiles(ids)
+	return deleted, errors.Join(err, failure)
+}
+
+const (
+	// pageSize is how many rows housekeeping reads in one transaction.
+	pageSize = 1000
+	// longestTurn is when housekeeping gives the write lock back.
+	longestTurn = 5 * time.Millisecond
+)
+
+// writeGently writes each item, in transactions that are short and leave as much
+// time again to other writers. It returns the items for which write said true.
+func writeGently[T any](ctx context.Context, s *Store, items []T, write func(*db.Tx, T) (bool, error)) (written []T, err error) {
+	for len(items) > 0 {
+		var began time.Time
+		var rest, done []T
+		err := s.Write(ctx, func(tx *db.Tx) error {
+			began, rest, done = time.Now(), items, nil
+			for more := true; more; more = len(rest) > 0 && time.Since(began) < longestTurn {
+				if ok, err := write(tx, rest[0]); err != nil {
+					return err
+				} else if ok {
+					done = append(done, rest[0])
+				}
+				rest = rest[1:]
+			}
+			return nil
+		})
+		if err != nil {
+			return written, err
+		}
+		if written, items = append(written, done...), rest; len(items) > 0 {
+			time.Sleep(time.Since(began))
+		}
+	}
+	return written, nil
+}
