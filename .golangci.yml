@@ -29,6 +29,7 @@ linters:
             - {pkg: dag_engine/internal/library, desc: *rows}
             - {pkg: dag_engine/internal/cluster, desc: *rows}
             - {pkg: dag_engine/internal/convert, desc: *rows}
+            - {pkg: dag_engine/internal/runner, desc: *rows}
         engine:
           files: ["**/internal/{engine,store,lineage,executor,catalog,auth,run,db,agent,registry,dag,config,client,cron,openlineage}/**"]
           deny:
@@ -44,7 +45,7 @@ linters:
         core:
           files: ["**/internal/{run,db,agent,registry,dag,config,client,cron,openlineage}/**"]
           deny:
-            - {pkg: dag_engine/internal/run, desc: *rows}
+            - {pkg: dag_engine/internal/run$, desc: *rows}
             - {pkg: dag_engine/internal/db, desc: *rows}
             - {pkg: dag_engine/internal/agent, desc: *rows}
             - {pkg: dag_engine/internal/registry, desc: *rows}

@@ -20,7 +20,9 @@ type Run struct {
 	DurationMS        *int64            `json:"duration_ms"`
 	ToleratedFailures int               `json:"tolerated_failures"`
 	Warnings          []string          `json:"warnings"`
-	StepResults       []Step            `json:"step_results,omitzero"`
+	// ParentRunID is the run whose call step started this one.
+	ParentRunID string `json:"parent_run_id,omitempty"`
+	StepResults []Step `json:"step_results,omitzero"`
 	// HandlerResults holds the handlers that ran, and the check of the DAG's
 	// preconditions under the name "preconditions".
 	HandlerResults []Step `json:"handler_results,omitzero"`
@@ -56,6 +58,16 @@ type Step struct {
 	Stderr      string `json:"stderr"`
 	StdoutBytes int64  `json:"stdout_bytes"`
 	StderrBytes int64  `json:"stderr_bytes"`
+
+	// Instances is how many items a foreach step has. Each is a step of its own,
+	// listed after it, that names it as Parent and has an Item.
+	Instances *int    `json:"instances,omitempty"`
+	Parent    string  `json:"parent,omitempty"`
+	Item      *string `json:"item,omitempty"`
+	// ChildRunID is the run that a call step started.
+	ChildRunID string `json:"child_run_id,omitempty"`
+	// AnsweredBy is who approved or rejected, at FinishedAt. While the step waits, Message is the question.
+	AnsweredBy string `json:"answered_by,omitempty"`
 }
 
 // Attempt is one ended try of a step.

@@ -54,7 +54,7 @@ type DAG struct {
 	graph graph
 }
 
-// Step is one unit of work: exactly one of Command and Script is set.
+// Step is one unit of work: exactly one of its actions is set.
 type Step struct {
 	Name string `json:"name"`
 	// ID is the id as written, or else one made from the name. It is unique in its DAG.
@@ -64,8 +64,15 @@ type Step struct {
 	// Depends holds step names, each once.
 	Depends []string `json:"depends,omitempty"`
 
-	Command string   `json:"command,omitempty"`
-	Script  string   `json:"script,omitempty"`
+	Command string `json:"command,omitempty"`
+	Script  string `json:"script,omitempty"`
+	// Call is the name of a DAG to run as a child, with Params.
+	Call   string `json:"call,omitempty"`
+	Params []Var  `json:"params,omitempty"`
+	// Approval is a question for a person.
+	Approval string `json:"approval,omitempty"`
+
+	Foreach *Foreach `json:"foreach,omitempty"`
 	Args    []string `json:"args,omitempty"`
 	// Shell is zero where the DAG's applies.
 	Shell Shell `json:"shell,omitzero"`
@@ -82,6 +89,15 @@ type Step struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Pool names a cap of the config file, in which each attempt holds a place.
 	Pool string `json:"pool,omitempty"`
+}
+
+// Foreach makes one instance of a step for each item.
+type Foreach struct {
+	// From, if set, expands to a JSON array or to lines, in place of Items.
+	Items []string `json:"items,omitempty"`
+	From  string   `json:"from,omitempty"`
+	// MaxParallel caps the instances under way at once. Zero means no cap.
+	MaxParallel int `json:"max_parallel,omitempty"`
 }
 
 // The values of DAG.Overlap.

@@ -81,6 +81,16 @@ var stepKeys = table[stepDraft]{
 		"A command, given to the shell unchanged."),
 	key("script", text, func(s *stepDraft) *string { return &s.Script },
 		"A program, run by the interpreter on its #! line or else by the shell."),
+	key("call", checked(text, checkName), func(s *stepDraft) *string { return &s.Call },
+		"The name of a DAG to run as a child."),
+	key("params", callParams, func(s *stepDraft) *[]Var { return &s.Params },
+		"The params of the DAG that is called. Variables expand."),
+	key("approval", location, func(s *stepDraft) *string { return &s.Approval },
+		"A question. The step waits until someone approves or rejects."),
+	key("foreach", foreach, func(s *stepDraft) **Foreach { return &s.Foreach },
+		"A list, or a variable that holds a JSON array or lines. The step runs once for each $ITEM."),
+	key("max_parallel", count, func(s *stepDraft) *int { return &s.maxParallel },
+		"The most items of foreach that run at once. 0 means no cap."),
 	key("args", args, func(s *stepDraft) *[]string { return &s.Args },
 		"Extra arguments. Variables expand, and each item stays one word."),
 	key("shell", shell, func(s *stepDraft) *Shell { return &s.Shell },
@@ -104,9 +114,12 @@ var stepKeys = table[stepDraft]{
 }
 
 var (
-	defaultsKeys = stepKeys.without("name", "id", "depends", "command", "script", "output")
-	handlerKeys  = stepKeys.without("depends")
+	defaultsKeys = stepKeys.without(append(actionKeys(), "name", "id", "depends", "output", "params", "foreach", "max_parallel")...)
+	handlerKeys  = stepKeys.without("depends", "approval", "foreach", "max_parallel")
 )
+
+// actionKeys are the keys that say what a step does. It has one of them.
+func actionKeys() []string { return []string{"command", "script", "call", "approval"} }
 
 var hookKeys = table[handlers]{
 	hook(OnInit, "Runs before the steps. If it fails, they are skipped."),

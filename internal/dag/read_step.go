@@ -14,8 +14,9 @@ import (
 // A stepDraft is a step being read, with the places that later checks point at.
 type stepDraft struct {
 	Step
-	node    *yaml.Node
-	depends value
+	node        *yaml.Node
+	depends     value
+	maxParallel int
 }
 
 func (p *parser) steps(list, defaults value) []stepDraft {
@@ -50,20 +51,9 @@ func (p *parser) steps(list, defaults value) []stepDraft {
 		if isBlank(child(n, "name")) {
 			p.errorf(n, "dag_parse: %s: name is required", v.key)
 		}
-		p.checkAction(v)
+		p.checkAction(v, s)
 	}
 	return drafts
-}
-
-// checkAction checks that a step or a handler has exactly one thing to do.
-func (p *parser) checkAction(step value) {
-	command, script := child(step.Node, "command"), child(step.Node, "script")
-	switch {
-	case isBlank(command) && isBlank(script):
-		p.errorf(step.Node, "dag_parse: %s: command or script required", step.key)
-	case !isBlank(command) && !isBlank(script):
-		p.errorf(script, "dag_parse: %s: command and script cannot both be set (keep one, or make two steps)", step.key)
-	}
 }
 
 type handlers map[Hook]*Step
@@ -77,7 +67,7 @@ func hook(name Hook, doc string) field[handlers] {
 		var s stepDraft
 		if v.key = "handler " + v.key; v.Kind == yaml.MappingNode {
 			handlerKeys.fill(p, v, &s)
-			p.checkAction(v)
+			p.checkAction(v, &s)
 		} else {
 			s.Command = p.text(v)
 		}

@@ -54,6 +54,8 @@ type Request struct {
 	Queue bool
 	// Admit, if set, has the last word, in the transaction that creates the run.
 	Admit store.Admit
+
+	call call
 }
 
 // Ticket is a run that has been accepted, durably.
@@ -83,15 +85,15 @@ func (e *Engine) Start(ctx context.Context, request Request) (*Ticket, error) {
 }
 
 func (d *Desk) create(ctx context.Context, request Request, owner string) (*Ticket, *store.Record, error) {
-	if err := d.check(request.DAG, request.File); err != nil {
-		return nil, nil, err
+	if refusal := d.check(request.DAG, request.File); refusal != nil {
+		return nil, nil, refusal
 	}
 	record, err := newRecord(request)
 	if err != nil {
 		return nil, nil, &Refusal{"invalid_arguments", err.Error()}
 	}
-	record.Owner, record.Served = owner, owner == ""
-	switch earlier, err := d.Store.Create(ctx, record, d.runCaps(request.DAG, request.Queue), request.Admit); {
+	record.Owner, record.Served, record.Parent = owner, owner == "", request.call.parent
+	switch earlier, err := d.Store.Create(ctx, record, d.runCaps(request.DAG, request.Queue), request.Admit, request.call.step); {
 	case err != nil:
 		return nil, nil, err
 	case earlier == nil:
@@ -104,7 +106,7 @@ func (d *Desk) create(ctx context.Context, request Request, owner string) (*Tick
 	}
 }
 
-func (d *Desk) check(definition *dag.DAG, file string) error {
+func (d *Desk) check(definition *dag.DAG, file string) *Refusal {
 	if problems := catalog.Check(definition, file, d.Config).Errors(); len(problems) > 0 {
 		return &Refusal{"invalid_definition", problems.Error()}
 	}
@@ -144,7 +146,8 @@ func (d *Desk) Cancel(ctx context.Context, id, message string, force bool) error
 			return err
 		}
 	}
-	return d.Store.RequestCancel(ctx, id, message, force)
+	_, err = d.Store.Ask(ctx, store.Request{Run: id, Cancel: &run.Cancel{Message: message, Force: force}})
+	return err
 }
 
 func (d *Desk) nudge() {

@@ -107,7 +107,8 @@ func (f *fixture) awaitTrace(line string) {
 	f.eventually(line+" was traced", func() bool { return slices.Contains(f.trace(), line) })
 }
 
-func (f *fixture) touch(name string) { f.check(os.WriteFile(filepath.Join(f.dir, name), nil, 0o600)) }
+// letGo ends the steps that wait untilGo.
+func (f *fixture) letGo() { f.check(os.WriteFile(filepath.Join(f.dir, "go"), nil, 0o600)) }
 
 const untilGo = "until test -e go; do sleep 0.01; done"
 
@@ -192,7 +193,7 @@ func TestAnOwnerThatLostItsRunStartsNothingMore(t *testing.T) {
 		"type: chain\nsteps: [{name: a, command: 'echo a >>trace; "+untilGo+"'}, {name: b, command: echo b >>trace}]")
 	f.awaitTrace("a")
 	f.exec("UPDATE dag_runs SET epoch = epoch + 1")
-	f.touch("go")
+	f.letGo()
 	if err := <-ticket.Done; !errors.Is(err, store.ErrDisowned) || !slices.Equal(f.trace(), []string{"a"}) {
 		t.Fatalf("got %v after launching %v", err, f.trace())
 	}
@@ -212,7 +213,7 @@ func TestOnlyRunsOfDeadOwnersAreSettled(t *testing.T) {
 	if r := f.view(lost.ID); r.Status != "failed" || r.Reason != "lost" {
 		t.Fatalf("the dead owner's run is %s (%s)", r.Status, r.Reason)
 	}
-	f.touch("go")
+	f.letGo()
 	retried, err := survivor.Retry(t.Context(), lost.ID, engine.RetryOptions{})
 	f.check(err)
 	for attempts, ticket := range []*engine.Ticket{kept, retried} {

@@ -45,7 +45,7 @@ func (e *Engine) run() {
 	defer timer.Stop()
 	var armed time.Time
 	for !e.closing || len(e.runs) > 0 {
-		if due := earliest(e.nextDeadline, e.nextPoll); !due.IsZero() && !due.Equal(armed) {
+		if due := run.Earliest(e.nextDeadline, e.nextPoll); !due.IsZero() && !due.Equal(armed) {
 			timer.Reset(time.Until(due))
 			armed = due
 		}
@@ -67,14 +67,6 @@ func (e *Engine) run() {
 	}
 }
 
-// earliest takes the zero time for never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
 func (e *Engine) isDue(t time.Time) bool { return !t.IsZero() && !t.After(e.now) }
 
 func (e *Engine) tick() {
@@ -89,7 +81,7 @@ func (e *Engine) tick() {
 		if e.isDue(o.run.Deadline()) {
 			e.apply(o, run.Tick{})
 		}
-		e.nextDeadline = earliest(e.nextDeadline, o.run.Deadline())
+		e.nextDeadline = run.Earliest(e.nextDeadline, o.run.Deadline())
 	}
 }
 
@@ -105,12 +97,13 @@ func (e *Engine) offerSlots() {
 func (e *Engine) commit() {
 	batch := e.unsaved[:0]
 	var changes []*store.Change
-	var freed bool
+	var freed, mailed bool
 	for _, o := range e.unsaved {
 		if o.err == nil {
 			o.change.State = o.run.State()
 			batch, changes = append(batch, o), append(changes, &o.change)
 			freed = freed || len(o.change.Claims) > 0 || o.change.State.Status.Ended()
+			mailed = mailed || len(o.change.Requests) > 0 || o.change.Record.Parent != nil && o.change.State.Status.Ended()
 			o.leaving = o.change.Release
 		}
 	}
@@ -133,8 +126,8 @@ func (e *Engine) commit() {
 	for _, o := range batch {
 		e.committed(o)
 	}
-	if freed && (e.options.Serve || len(e.claiming) > 0) {
-		e.nextPoll = e.now // a place in a cap may have come to one of ours
+	if mailed || freed && (e.options.Serve || len(e.claiming) > 0) {
+		e.nextPoll = e.now // a request, or a place in a cap, may have come to one of ours
 	}
 	e.options.Committed()
 }

@@ -25,16 +25,15 @@ type owned struct {
 	change   store.Change
 	launches []launch
 	// attempts can stop each attempt that holds a slot, launched or not.
-	attempts map[run.StepID]context.CancelFunc
+	attempts map[int]context.CancelFunc
 	// claims holds the steps, by number, that wait for their places.
-	claims map[int]run.StepID
+	claims map[int]bool
 
 	hungry, unsaved bool
 	// leaving is true if the last commit released the run.
-	leaving     bool
-	lastRequest int64
-	forced      bool
-	stage       stage
+	leaving bool
+	forced  bool
+	stage   stage
 	// err is why the run was given up. Nothing is committed for it after that.
 	err  error
 	done chan error
@@ -67,8 +66,8 @@ func newOwned(record *store.Record) *owned {
 		id:       record.ID,
 		run:      run.Load(record.DAG, record.Snapshot),
 		change:   store.Change{Record: record},
-		attempts: map[run.StepID]context.CancelFunc{},
-		claims:   map[int]run.StepID{},
+		attempts: map[int]context.CancelFunc{},
+		claims:   map[int]bool{},
 		done:     make(chan error, 1),
 	}
 	record.Steps = nil // the run has them now
@@ -88,7 +87,7 @@ func (e *Engine) admit(o *owned) {
 	case e.closing:
 		e.giveUp(o, errClosed)
 	case o.change.Record.Blocked:
-		o.claims[store.WholeRun] = 0
+		o.claims[store.WholeRun] = true
 		e.claiming[o.id] = o
 	default:
 		e.resume(o)
@@ -102,6 +101,7 @@ func (e *Engine) resume(o *owned) {
 	info := executor.RunInfo{
 		ID: o.id, DAG: record.DAG, File: record.File, Dir: record.Dir, Params: record.Params,
 		Trigger: string(record.Trigger), Time: record.ScheduledFor, Warn: e.warner(o),
+		StartChild: e.childStarter(record),
 	}
 	if info.Time.IsZero() {
 		info.Time = o.run.State().StartedAt
@@ -116,8 +116,9 @@ func (e *Engine) warner(o *owned) func(string) {
 			return
 		}
 		e.post(func() {
-			if warnings := o.change.Record.Warnings; len(warnings) < maxWarnings && !slices.Contains(warnings, warning) {
-				e.changeOf(o).Record.Warnings = append(warnings, warning)
+			if record := o.change.Record; len(record.Warnings) < maxWarnings && !slices.Contains(record.Warnings, warning) {
+				record.Warnings = append(record.Warnings, warning)
+				e.changeOf(o)
 			}
 		})
 	}
@@ -135,28 +136,30 @@ func (e *Engine) changeOf(o *owned) *store.Change {
 // apply gives the run an event. Stops happen at once, since one that a crash
 // forgets does no harm; all else waits for the commit.
 func (e *Engine) apply(o *owned, event run.Event) {
-	if !o.isActive() {
-		return
+	if o.isActive() {
+		e.enact(o, o.run.Apply(event, e.now))
 	}
-	effects := o.run.Apply(event, e.now)
+}
+
+func (e *Engine) enact(o *owned, effects run.Effects) {
 	e.changeOf(o).Add(effects)
 	for _, claim := range effects.Claims {
 		e.claim(o, claim)
 	}
 	for _, start := range effects.Start {
 		ctx, stop := context.WithCancel(context.Background())
-		o.attempts[start.Step.ID] = stop
+		o.attempts[start.Step.Number] = stop
 		o.launches = append(o.launches, launch{start, ctx})
 		e.inFlight++
 	}
-	for _, id := range effects.Stop {
-		o.attempts[id]()
+	for _, step := range effects.Stop {
+		o.attempts[step]()
 	}
 	if o.run.CanStart() && !o.hungry {
 		o.hungry = true
 		e.hungry = append(e.hungry, o)
 	}
-	e.nextDeadline = earliest(e.nextDeadline, o.run.Deadline())
+	e.nextDeadline = run.Earliest(e.nextDeadline, o.run.Deadline())
 }
 
 func (e *Engine) cancel(o *owned, request run.Cancel) {
@@ -187,20 +190,25 @@ func (e *Engine) execute(o *owned, l launch) {
 	log := func(stream client.Stream) *store.LogWriter {
 		id := store.LogID{Run: o.id, Step: l.Step.Number, Attempt: l.Step.Attempts, Stream: stream}
 		return e.desk.Store.NewLogWriter(id, func(chunk store.LogChunk) {
-			e.post(func() { e.changeOf(o).Logs = append(o.change.Logs, chunk) })
+			e.post(func() {
+				change := e.changeOf(o)
+				change.Logs = append(change.Logs, chunk)
+			})
 		})
 	}
 	result := o.scope.Run(l.ctx, l.Launch, log(client.Stdout), log(client.Stderr))
 	e.post(func() {
-		e.freeSlot(o, l.Step.ID)
-		e.apply(o, run.AttemptEnded{ID: l.Step.ID, Result: result})
+		if e.freeSlot(o, l.Step.Number); result.Child != "" {
+			e.nextPoll = e.now // for the child, or already its end
+		}
+		e.apply(o, run.AttemptEnded{Step: l.Step.Number, Result: result})
 		e.wrapUp(o)
 	})
 }
 
-func (e *Engine) freeSlot(o *owned, id run.StepID) {
-	o.attempts[id]()
-	delete(o.attempts, id)
+func (e *Engine) freeSlot(o *owned, step int) {
+	o.attempts[step]()
+	delete(o.attempts, step)
 	e.inFlight--
 }
 
@@ -212,7 +220,7 @@ func (e *Engine) giveUp(o *owned, why error) {
 	}
 	o.err = why
 	for _, l := range o.launches {
-		e.freeSlot(o, l.Step.ID)
+		e.freeSlot(o, l.Step.Number)
 	}
 	o.launches = nil
 	for _, stop := range o.attempts {

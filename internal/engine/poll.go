@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"dag_engine/internal/run"
@@ -30,9 +31,9 @@ func (e *Engine) poll() {
 	}
 	switch {
 	case len(e.runs) > 0:
-		e.nextPoll = earliest(e.nextPoll, e.now.Add(pollInterval))
+		e.nextPoll = run.Earliest(e.nextPoll, e.now.Add(pollInterval))
 	case e.options.Serve:
-		e.nextPoll = earliest(e.nextPoll, e.now.Add(idlePollInterval))
+		e.nextPoll = run.Earliest(e.nextPoll, e.now.Add(idlePollInterval))
 	}
 }
 
@@ -44,9 +45,9 @@ func (e *Engine) readInbox() {
 			claiming = append(claiming, id)
 		}
 	}
-	room := 0
+	room := -1
 	if e.options.Serve && e.mode == Working && e.trouble == nil && !e.closing {
-		room = min(takeAtOnce, e.options.MaxSteps-e.inFlight)
+		room = min(takeAtOnce, max(0, e.options.MaxSteps-e.inFlight))
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
@@ -58,9 +59,8 @@ func (e *Engine) readInbox() {
 		e.takeUnowned(ctx, id)
 	}
 	for _, request := range inbox.Requests {
-		if o := e.runs[request.Run]; o != nil && request.Seq > o.lastRequest {
-			o.lastRequest = request.Seq
-			e.cancel(o, request.Cancel)
+		if o := e.runs[request.Run]; o != nil {
+			e.handle(o, request)
 		}
 	}
 	for id, steps := range inbox.Granted {
@@ -70,7 +70,7 @@ func (e *Engine) readInbox() {
 			}
 		}
 	}
-	if room > 0 && len(inbox.Unowned) == room {
+	if room > 0 && len(inbox.Unowned) >= room {
 		e.nextPoll = e.now
 	}
 }
@@ -85,7 +85,7 @@ func (e *Engine) takeUnowned(ctx context.Context, id string) {
 	if errors.Is(err, store.ErrUnreadable) {
 		_ = e.desk.Store.FailUnreadable(ctx, id, err) // or the next time
 	}
-	if err != nil || record.Owner != "" || record.Blocked || record.State.Status.Ended() {
+	if err != nil || record.Owner != "" || record.State.Status.Ended() {
 		return
 	}
 	record.Owner = e.id
@@ -94,23 +94,47 @@ func (e *Engine) takeUnowned(ctx context.Context, id string) {
 	e.admit(o)
 	// A cancel that came while nobody owned the run must be heard before any step starts.
 	for _, request := range record.Requests {
-		o.lastRequest = request.Seq
-		e.cancel(o, request.Cancel)
+		e.handle(o, request)
 	}
+}
+
+// handle applies a request. It is struck off in the commit that records what came of it.
+func (e *Engine) handle(o *owned, request store.Request) {
+	handled := func(reply store.Reply) bool { return reply.Request == request.Number }
+	if !o.isActive() || slices.ContainsFunc(o.change.Replies, handled) {
+		return
+	}
+	reply := store.Reply{Request: request.Number}
+	switch {
+	case request.Cancel != nil:
+		e.cancel(o, *request.Cancel)
+	case request.Answer != nil:
+		if o.attempts[request.Answer.Step] != nil {
+			return // the child was quicker than the news that it had started
+		}
+		e.apply(o, *request.Answer)
+	case request.Revision != nil:
+		reply.Wanted = true
+		if refusal := e.revise(o, *request.Revision); refusal != nil {
+			reply.Code, reply.Message = refusal.Code, refusal.Message
+		}
+	}
+	change := e.changeOf(o)
+	change.Replies = append(change.Replies, reply)
 }
 
 func (e *Engine) claim(o *owned, claim run.Claim) {
 	stored := store.Claim{Step: claim.Step.Number}
 	if delete(o.claims, stored.Step); !claim.Release {
 		stored.Caps = e.desk.stepCaps(claim.Step.Spec)
-		o.claims[stored.Step] = claim.Step.ID
+		o.claims[stored.Step] = true
 		e.claiming[o.id] = o
 	}
 	o.change.Claims = append(o.change.Claims, stored)
 }
 
 func (e *Engine) granted(o *owned, step int) {
-	id, waited := o.claims[step]
+	waited := o.claims[step]
 	if delete(o.claims, step); len(o.claims) == 0 {
 		delete(e.claiming, o.id)
 	}
@@ -119,6 +143,6 @@ func (e *Engine) granted(o *owned, step int) {
 	case step == store.WholeRun:
 		e.resume(o)
 	default:
-		e.apply(o, run.Granted{ID: id})
+		e.apply(o, run.Granted{Step: step})
 	}
 }

@@ -1,8 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"time"
 
 	"dag_engine/internal/dag"
 	"dag_engine/internal/run"
@@ -10,16 +13,20 @@ import (
 )
 
 // RetryOptions say what a retry runs again.
-type RetryOptions struct {
-	// Steps run again with their descendants. With none, all that did not finish do.
-	Steps []string
-	// Latest, if set, replaces the run's definition.
-	Latest *dag.DAG
-}
+type RetryOptions = run.Revision
+
+// The codes with which a retry or a revision is refused.
+const (
+	CodeNotRetryable = "not_retryable"
+	// CodeStepRunning is a revision of a step that is in flight.
+	CodeStepRunning = "step_running"
+	// CodeEnding is a run that is not, or no longer, under way: Retry it once it has ended.
+	CodeEnding = "run_ending"
+)
 
 // Retry queues again a run that has ended.
 func (d *Desk) Retry(ctx context.Context, id string, options RetryOptions) (*Ticket, error) {
-	if _, err := d.reopen(ctx, id, options, ""); err != nil {
+	if _, err := d.reopen(ctx, id, reopening{Revision: options}); err != nil {
 		return nil, err
 	}
 	d.nudge()
@@ -28,42 +35,110 @@ func (d *Desk) Retry(ctx context.Context, id string, options RetryOptions) (*Tic
 
 // Retry reopens a run that has ended, and sees it through in this process.
 func (e *Engine) Retry(ctx context.Context, id string, options RetryOptions) (*Ticket, error) {
-	record, err := e.desk.reopen(ctx, id, options, e.id)
+	record, err := e.desk.reopen(ctx, id, reopening{Revision: options, owner: e.id})
 	if err != nil {
 		return nil, err
 	}
 	return &Ticket{ID: id, Done: e.adopt(record)}, nil
 }
 
-func (d *Desk) reopen(ctx context.Context, id string, options RetryOptions, owner string) (*store.Record, error) {
+type reopening struct {
+	run.Revision
+	owner string
+	// call, with its params, is set if a step reopens its child.
+	call   call
+	params map[string]string
+}
+
+func (d *Desk) reopen(ctx context.Context, id string, how reopening) (*store.Record, error) {
 	record, err := d.Store.Load(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	var previous *dag.DAG
-	if options.Latest != nil {
-		if record.Params, err = options.Latest.BindParams(givenParams(record, options.Latest)); err != nil {
-			return nil, &Refusal{"invalid_arguments", err.Error()}
-		}
-		previous, record.DAG = record.DAG, options.Latest
-	}
-	if err := d.check(record.DAG, record.File); err != nil {
-		return nil, err
+	if status := record.State.Status; !status.Ended() {
+		return nil, &Refusal{CodeNotRetryable, fmt.Sprintf("the run is still %s; wait for it to end, or cancel it", status)}
 	}
 	r := run.Load(record.DAG, record.Snapshot)
-	reopened, err := r.Reopen(options.Steps, previous)
-	if err != nil {
-		return nil, &Refusal{"not_retryable", err.Error()}
+	effects, refusal := d.revise(record, r, how.Revision, how.params)
+	if refusal != nil {
+		return nil, refusal
 	}
-	record.Owner, record.Served, record.Snapshot = owner, owner == "", r.Snapshot()
+	record.Owner, record.Served, record.Snapshot = how.owner, how.owner == "", r.Snapshot()
+	record.Parent = cmp.Or(how.call.parent, record.Parent)
 	err = d.Store.Save(ctx, &store.Change{
-		Record: record, State: r.State(), Steps: reopened, Take: true, Redefine: previous != nil,
+		Record: record, State: r.State(), Steps: effects.Steps, Take: true, Redefine: how.Latest != nil, Caller: how.call.step,
 		Claims: []store.Claim{{Step: store.WholeRun, Caps: d.runCaps(record.DAG, false)}},
 	})
 	if errors.Is(err, store.ErrDisowned) {
-		return nil, &Refusal{"not_retryable", "another process has just retried the run"}
+		return nil, &Refusal{CodeNotRetryable, "another process has just retried the run"}
 	}
 	return record, err
+}
+
+// revise applies a revision to a run and its record, or to neither. Params may replace those that were given.
+func (d *Desk) revise(record *store.Record, r *run.Run, revision run.Revision, given map[string]string) (run.Effects, *Refusal) {
+	definition, params := record.DAG, record.Params
+	if revision.Latest != nil {
+		if definition = revision.Latest; given == nil {
+			given = givenParams(record, definition)
+		}
+		var err error
+		if params, err = definition.BindParams(given); err != nil {
+			return run.Effects{}, &Refusal{"invalid_arguments", err.Error()}
+		}
+	}
+	if refusal := d.check(definition, record.File); refusal != nil {
+		return run.Effects{}, refusal
+	}
+	effects, err := r.Revise(revision, time.Now())
+	switch {
+	case errors.Is(err, run.ErrStepRunning):
+		return effects, &Refusal{CodeStepRunning, err.Error()}
+	case errors.Is(err, run.ErrEnding):
+		return effects, &Refusal{CodeEnding, err.Error()}
+	case err != nil:
+		return effects, &Refusal{CodeNotRetryable, err.Error()}
+	}
+	record.DAG, record.Params = definition, params
+	return effects, nil
+}
+
+// Revise has the owner of a run that is under way apply a revision, and waits
+// for its reply. Other branches carry on. A Latest must differ only in its steps.
+func (d *Desk) Revise(ctx context.Context, id string, revision run.Revision) error {
+	request, err := d.Store.Ask(ctx, store.Request{Run: id, Revision: &revision})
+	d.nudge()
+	var reply *store.Reply
+	for err == nil && reply == nil {
+		time.Sleep(pollInterval / 5)
+		if err = d.SettleLost(ctx); err == nil {
+			reply, err = d.Store.TakeReply(ctx, request)
+		}
+	}
+	switch {
+	case errors.Is(err, store.ErrEnded):
+		return &Refusal{CodeEnding, err.Error()}
+	case err == nil && reply.Code != "":
+		return &Refusal{reply.Code, reply.Message}
+	default:
+		return err
+	}
+}
+
+func (e *Engine) revise(o *owned, revision run.Revision) *Refusal {
+	effects, refusal := e.desk.revise(o.change.Record, o.run, revision, nil)
+	if refusal != nil {
+		return refusal
+	}
+	if revision.Latest != nil {
+		// The effects hold every step that remains. Earlier changes would give the others their places back.
+		o.change.Redefine = true
+		for i := range o.change.Steps {
+			o.change.Steps[i].Place = store.Nowhere
+		}
+	}
+	e.enact(o, effects)
+	return nil
 }
 
 // givenParams returns what the run's caller set, as far as the latest definition still declares it.

@@ -116,7 +116,7 @@ func TestARunnerWithdrawsBetweenSteps(t *testing.T) {
 			if held := old.SetMode(mode); held != 1 {
 				t.Fatalf("it holds %d runs while a step is in flight", held)
 			}
-			f.touch("go")
+			f.letGo()
 			f.eventually("the run was let go", func() bool { return old.SetMode(mode) == 0 })
 			if got := f.trace(); !slices.Equal(got, []string{"a"}) {
 				t.Fatalf("the old runner launched %v", got)
@@ -144,7 +144,7 @@ func TestADeadRunnersRunIsResumedUnlessCancelledMeanwhile(t *testing.T) {
 			if want == "cancelled" {
 				f.check(f.desk.Cancel(t.Context(), id, "", false))
 			}
-			f.touch("go")
+			f.letGo()
 			f.runner()
 			f.awaitStatus(want, id)
 			if got := strings.Join(f.trace(), " "); got != launches {

@@ -70,6 +70,11 @@ func (a *attempt) run(ctx context.Context) (result run.Result, err error) {
 	if err := a.prepare(ctx); err != nil {
 		return result, err
 	}
+	if a.launch.Step.Lists() {
+		result.Items, err = a.listItems()
+		result.Status = run.Success
+		return result, err
+	}
 	if !a.launch.Step.Cleared {
 		if result.Message, err = a.unmetPrecondition(ctx); err != nil {
 			return result, err
@@ -79,10 +84,19 @@ func (a *attempt) run(ctx context.Context) (result run.Result, err error) {
 		}
 	}
 	result.Status, result.Cleared = run.Success, true
-	if a.spec.Command == "" && a.spec.Script == "" {
-		return result, nil // the DAG's own preconditions
+	switch {
+	case a.spec.Approval != "":
+		err = a.ask(&result)
+	case a.spec.Call != "":
+		err = a.call(ctx, &result)
+	case a.launch.Step.Handler && a.spec.Name == run.Gate: // which is only its preconditions
+	default:
+		return a.runProcess(ctx, result)
 	}
+	return result, err
+}
 
+func (a *attempt) runProcess(ctx context.Context, result run.Result) (run.Result, error) {
 	j, script, err := a.job()
 	if script != "" {
 		defer func() { _ = os.Remove(script) }() // at worst it goes with the owner's folder
@@ -121,8 +135,12 @@ func (a *attempt) prepare(ctx context.Context) error {
 		return err
 	}
 	dir, dirErr := a.scope.dagDir(v)
-	if err := v.define("env", a.spec.Env...); err != nil {
+	if err := cmp.Or(a.setItem(v), v.define("env", a.spec.Env...)); err != nil {
 		return err
+	}
+	if a.launch.Step.Lists() { // its directory may be an item's
+		a.place = &place{variables: v}
+		return nil
 	}
 	own, err := v.expand(a.spec.Dir)
 	if err != nil {

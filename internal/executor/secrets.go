@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"dag_engine/internal/dag"
+	"dag_engine/internal/run"
 )
 
 const masked = "***"
@@ -67,11 +68,14 @@ func (s secrets) refer(output string) string {
 func (s secrets) refill(stored string) (string, error) {
 	parts := strings.Split(stored, "\x00")
 	for i := 1; i < len(parts); i += 2 {
-		at := slices.IndexFunc(s, func(secret dag.Var) bool { return secret.Name == parts[i] })
+		name, quoted := strings.CutPrefix(parts[i], run.QuotedSecret)
+		at := slices.IndexFunc(s, func(secret dag.Var) bool { return secret.Name == name })
 		if at < 0 {
-			return "", fmt.Errorf("it holds the secret %s, which is not available now", parts[i])
+			return "", fmt.Errorf("it holds the secret %s, which is not available now", name)
 		}
-		parts[i] = core(s[at])
+		if parts[i] = core(s[at]); quoted {
+			parts[i] = run.InsideJSONString(parts[i])
+		}
 	}
 	return strings.Join(parts, ""), nil
 }

@@ -87,12 +87,20 @@ func (v *variables) defineDefault(param dag.Param) error {
 
 func (v *variables) addOutputs(outputs run.Outputs, known secrets) error {
 	for name, output := range outputs {
-		text, err := known.refill(output.Value)
-		if err != nil {
-			return fmt.Errorf("output %s: %w", name, err)
+		if err := v.setStored(name, output.Value, known); err != nil {
+			return err
 		}
-		v.set(name, value{text: text, foreign: true, secret: text != output.Value})
 	}
+	return nil
+}
+
+// setStored sets a value that a step made, and that was stored without its secrets.
+func (v *variables) setStored(name, stored string, known secrets) error {
+	text, err := known.refill(stored)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	v.set(name, value{text: text, foreign: true, secret: text != stored})
 	return nil
 }
 
@@ -129,6 +137,16 @@ func (v *variables) define(section string, entries ...dag.Var) (first error) {
 }
 
 func (v *variables) expand(text string) (string, error) { return dag.Expand(text, v.lookup) }
+
+func (v *variables) expandAll(texts []string) (expanded []string, err error) {
+	expanded = make([]string, len(texts))
+	for i, text := range texts {
+		if expanded[i], err = v.expand(text); err != nil {
+			return nil, err
+		}
+	}
+	return expanded, nil
+}
 
 // environ has room for the marker, which is added last.
 func (v *variables) environ() []string {

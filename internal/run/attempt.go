@@ -8,12 +8,10 @@ import (
 	"dag_engine/internal/dag"
 )
 
-var never time.Time
-
 // enqueue lines a step up for a slot or, first, for its place in a pool.
 func (r *Run) enqueue(id StepID) {
 	n := &r.nodes[id]
-	if n.Spec.Pool == "" {
+	if n.Spec.Pool == "" || n.Lists() {
 		r.ready = append(r.ready, id)
 		return
 	}
@@ -34,6 +32,7 @@ func (r *Run) release(n *node) {
 func (r *Run) start(id StepID) {
 	n := r.change(id)
 	n.Result = Result{Outcome: Outcome{Status: Running}, Cleared: n.Cleared}
+	n.Detail.AnsweredBy = ""
 	n.Attempts++
 	n.StartedAt, n.FinishedAt, n.RetryAt = r.now, never, never
 	r.running[id] = Outcome{}
@@ -59,16 +58,31 @@ func (r *Run) endAttempt(id StepID, result Result, mayRetry bool) {
 		result.Status = Failed
 		mayRetry = false
 	}
-	result.Cleared = result.Cleared || n.Cleared
-	n.Result, n.FinishedAt = result, r.now
+	if result.Report != nil {
+		n.Detail.Report = *result.Report
+	}
+	n.Result = Result{Outcome: result.Outcome, ExitCode: result.ExitCode, Output: result.Output, Cleared: result.Cleared || n.Cleared}
+	n.FinishedAt = r.now
 	r.effects.Attempts = append(r.effects.Attempts, n.Step)
 	r.release(n)
 
-	if policy := n.Spec.Retry; mayRetry && n.Retries < policy.Limit && worthRepeating(policy, result) {
+	switch policy := n.Spec.Retry; {
+	case n.Lists() && n.Status == Success:
+		r.fanOut(id, result.Items)
+	case mayRetry && n.Retries < policy.Limit && worthRepeating(policy, result):
 		n.Status, n.Output = Retrying, nil
 		n.RetryAt = r.now.Add(delay(policy, n.Retries))
 		n.Retries++
-	} else if n.fatal() && !n.Handler && r.dag.FailFast && r.state.Verdict == "" {
+	case mayRetry && len(n.Detail.Queued) > 0 && n.Detail.Conversation != "":
+		n.Outcome, n.Retries = Outcome{Status: Pending}, 0
+		n.Detail.Message, n.Detail.Queued = n.Detail.Queued[0], n.Detail.Queued[1:]
+	default:
+		r.failFast(n)
+	}
+}
+
+func (r *Run) failFast(n *node) {
+	if n.fatal() && !n.Handler && r.dag.FailFast && r.state.Verdict == "" {
 		r.decide(n.blame())
 		r.halt(r.notRun())
 	}
@@ -78,7 +92,7 @@ func worthRepeating(policy dag.RetryPolicy, result Result) bool {
 	if result.Reason == ReasonExit && len(policy.ExitCodes) > 0 {
 		return result.ExitCode != nil && slices.Contains(policy.ExitCodes, *result.ExitCode)
 	}
-	return result.Status == Failed
+	return result.Status == Failed && result.Reason != ReasonRejected
 }
 
 // longestDelay keeps an unbounded backoff from overflowing.
@@ -94,23 +108,4 @@ func delay(policy dag.RetryPolicy, retries int) time.Duration {
 		wait = min(wait, float64(policy.MaxInterval))
 	}
 	return time.Duration(min(wait, float64(longestDelay)))
-}
-
-// retryQueue is a heap of the steps that wait out a delay, soonest first.
-type retryQueue []retry
-
-type retry struct {
-	at time.Time
-	id StepID
-}
-
-func (q retryQueue) Len() int           { return len(q) }
-func (q retryQueue) Less(i, j int) bool { return q[i].at.Before(q[j].at) }
-func (q retryQueue) Swap(i, j int)      { q[i], q[j] = q[j], q[i] }
-func (q *retryQueue) Push(x any)        { *q = append(*q, x.(retry)) }
-
-func (q *retryQueue) Pop() any {
-	last := (*q)[len(*q)-1]
-	*q = (*q)[:len(*q)-1]
-	return last
 }

@@ -2,7 +2,6 @@ package run
 
 import (
 	"cmp"
-	"container/heap"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,7 +15,7 @@ type Event interface{ apply(*Run) }
 // the processes of that owner are gone.
 type Resume struct{}
 
-// Abandon, in place of Resume, closes the run of a dead owner that nobody takes over.
+// Abandon takes the place of Resume where nobody takes over, and closes the run.
 type Abandon struct {
 	// Message, if set, is the run's in place of the usual one.
 	Message string
@@ -27,13 +26,14 @@ type Offer struct{ Slots int }
 
 // AttemptEnded reports the result of an attempt in flight.
 // One that obeyed a Stop reports Cancelled; the run knows why it asked.
+// One that reports Waiting gives up its slot, and goes on until an Answer.
 type AttemptEnded struct {
-	ID     StepID
+	Step   int
 	Result Result
 }
 
 // Granted answers a Claim: the step has its places.
-type Granted struct{ ID StepID }
+type Granted struct{ Step int }
 
 // Tick says that the Deadline may have come.
 type Tick struct{}
@@ -52,12 +52,21 @@ func (Resume) apply(r *Run) {
 	}
 	r.loseAttempts()
 	r.checkTimeout()
+	for _, id := range slices.Sorted(maps.Keys(r.awaiting)) {
+		if r.halted(&r.nodes[id]) { // the reason for stopping it went with the last owner
+			r.stopWaiting(id, r.notRun())
+		}
+	}
 }
 
 func (e Abandon) apply(r *Run) {
 	r.bare = true
 	r.decide(Outcome{Failed, ReasonLost, cmp.Or(e.Message, lost.Message)})
 	r.loseAttempts()
+	for _, id := range slices.Sorted(maps.Keys(r.awaiting)) {
+		r.stopWaiting(id, lost)
+		r.endWaiting(id, Result{Outcome: lost})
+	}
 	// Nobody will wait out a delay, so the last failure stands.
 	for i := range r.nodes {
 		if r.nodes[i].Status == Retrying {
@@ -77,29 +86,35 @@ func (e Offer) apply(r *Run) {
 }
 
 func (e AttemptEnded) apply(r *Run) {
-	stopped, ok := r.running[e.ID]
-	if !ok {
+	id, known := r.byNumber[e.Step]
+	stopped, ok := r.running[id]
+	if !known || !ok {
 		return
 	}
-	delete(r.running, e.ID)
+	delete(r.running, id)
+	if e.Result.Status == Waiting {
+		r.beginWaiting(id, e.Result, stopped)
+		return
+	}
 	if e.Result.Status == Cancelled && stopped.Status != "" {
 		e.Result.Outcome = stopped
 	}
-	r.endAttempt(e.ID, e.Result, stopped.Status == "")
-	r.reach(e.ID)
+	r.endAttempt(id, e.Result, stopped.Status == "")
+	r.revisit(id)
 }
 
 func (e Granted) apply(r *Run) {
-	if r.claiming[e.ID] {
-		delete(r.claiming, e.ID)
-		r.ready = append(r.ready, e.ID)
+	if id, ok := r.byNumber[e.Step]; ok && r.claiming[id] {
+		delete(r.claiming, id)
+		r.ready = append(r.ready, id)
 	}
 }
 
 func (Tick) apply(r *Run) {
 	r.checkTimeout()
-	for len(r.waiting) > 0 && !r.waiting[0].at.After(r.now) {
-		r.enqueue(heap.Pop(&r.waiting).(retry).id)
+	r.expire()
+	for _, id := range r.delays.takeDue(r.now) {
+		r.enqueue(id)
 	}
 }
 
@@ -110,6 +125,9 @@ func (e Cancel) apply(r *Run) {
 	case r.state.Verdict == "":
 		r.decide(cancelled)
 	case e.Force:
+		for id := range r.awaiting {
+			r.awaiting[id] = Outcome{} // so that a child is told again, this time with force
+		}
 	case r.state.Verdict == Cancelled || r.phase < closing:
 		// Asking twice must not cut short the handlers of the first request.
 		return
@@ -129,8 +147,8 @@ func (r *Run) begin() {
 
 func (r *Run) loseAttempts() {
 	for i := range r.nodes {
-		if r.nodes[i].Status == Running {
-			r.endAttempt(StepID(i), Result{Outcome: lost}, !r.halted(&r.nodes[i]))
+		if n := &r.nodes[i]; n.Status == Running && n.Detail.Instances == nil {
+			r.endAttempt(n.id, Result{Outcome: lost}, !r.halted(n))
 		}
 	}
 }
@@ -150,16 +168,19 @@ func (r *Run) halt(outcome Outcome) {
 	for _, id := range slices.Sorted(maps.Keys(r.running)) {
 		if r.running[id].Status == "" {
 			r.running[id] = outcome
-			r.effects.Stop = append(r.effects.Stop, id)
+			r.effects.Stop = append(r.effects.Stop, r.nodes[id].Number)
 		}
 	}
-	for _, waiting := range r.waiting {
-		r.ready = append(r.ready, waiting.id)
+	for _, id := range slices.Sorted(maps.Keys(r.awaiting)) {
+		r.stopWaiting(id, outcome)
+	}
+	for _, delayed := range r.delays {
+		r.ready = append(r.ready, delayed.id)
 	}
 	for _, id := range append(r.ready, slices.Sorted(maps.Keys(r.claiming))...) {
 		r.conclude(id, r.notRun())
 		r.reach(id)
 	}
-	r.ready, r.waiting = nil, nil
+	r.ready, r.delays = nil, nil
 	clear(r.claiming)
 }

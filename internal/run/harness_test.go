@@ -1,6 +1,7 @@
 package run_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,10 +27,10 @@ type owner struct {
 	stored map[int]run.Step
 
 	inFlight map[string]run.Launch
-	stopping map[run.StepID]bool
+	stopping map[int]bool
 	launches []run.Launch
 	// asking and holding are the steps that want and have a place in a pool.
-	asking, holding map[run.StepID]bool
+	asking, holding map[int]bool
 }
 
 func parse(t failer, body string) *dag.DAG {
@@ -56,8 +57,8 @@ func begin(t failer, d *dag.DAG, selection run.Selection) *owner {
 
 func (o *owner) load(state run.State) {
 	o.run = run.Load(o.dag, run.Snapshot{State: state, Steps: slices.Collect(maps.Values(o.stored))})
-	o.inFlight, o.stopping = map[string]run.Launch{}, map[run.StepID]bool{}
-	o.asking, o.holding = map[run.StepID]bool{}, map[run.StepID]bool{}
+	o.inFlight, o.stopping = map[string]run.Launch{}, map[int]bool{}
+	o.asking, o.holding = map[int]bool{}, map[int]bool{}
 }
 
 // crash forgets all but the stored state, and gives the next owner its first event.
@@ -67,16 +68,19 @@ func (o *owner) crash(first run.Event) {
 }
 
 func (o *owner) retry(latest *dag.DAG, steps ...string) error {
-	var previous *dag.DAG
-	if latest != nil {
-		previous, o.dag = o.dag, latest
-	}
 	o.load(o.run.State())
-	reopened, err := o.run.Reopen(steps, previous)
+	err := o.revise(run.Revision{Steps: steps, Latest: latest})
 	if err == nil {
-		o.store(reopened)
 		o.launches = nil
 		o.crash(run.Resume{})
+	}
+	return err
+}
+
+func (o *owner) revise(revision run.Revision) error {
+	effects, err := o.run.Revise(revision, o.now)
+	if o.enact(effects); err == nil && revision.Latest != nil {
+		o.dag = revision.Latest
 	}
 	return err
 }
@@ -87,8 +91,9 @@ func (o *owner) store(steps []run.Step) {
 	}
 }
 
-func (o *owner) apply(event run.Event) run.Effects {
-	effects := o.run.Apply(event, o.now)
+func (o *owner) apply(event run.Event) run.Effects { return o.enact(o.run.Apply(event, o.now)) }
+
+func (o *owner) enact(effects run.Effects) run.Effects {
 	o.store(effects.Steps)
 	for _, launch := range effects.Start {
 		o.inFlight[label(launch.Step)] = launch
@@ -98,18 +103,18 @@ func (o *owner) apply(event run.Event) run.Effects {
 		o.stopping[id] = true
 	}
 	for _, claim := range effects.Claims {
-		delete(o.holding, claim.Step.ID)
-		if delete(o.asking, claim.Step.ID); !claim.Release {
-			o.asking[claim.Step.ID] = true
+		delete(o.holding, claim.Step.Number)
+		if delete(o.asking, claim.Step.Number); !claim.Release {
+			o.asking[claim.Step.Number] = true
 		}
 	}
 	return effects
 }
 
-func (o *owner) grant(id run.StepID) {
+func (o *owner) grant(id int) {
 	delete(o.asking, id)
 	o.holding[id] = true
-	o.apply(run.Granted{ID: id})
+	o.apply(run.Granted{Step: id})
 }
 
 // offer grants every claim and gives every slot.
@@ -127,9 +132,9 @@ func (o *owner) end(name string, result run.Result) {
 		o.t.Fatalf("%s is not in flight; %v are", name, o.flying())
 	}
 	delete(o.inFlight, name)
-	delete(o.stopping, launch.Step.ID)
+	delete(o.stopping, launch.Step.Number)
 	o.now = o.now.Add(time.Millisecond)
-	o.apply(run.AttemptEnded{ID: launch.Step.ID, Result: result})
+	o.apply(run.AttemptEnded{Step: launch.Step.Number, Result: result})
 }
 
 func (o *owner) flying() []string { return slices.Sorted(maps.Keys(o.inFlight)) }
@@ -146,7 +151,7 @@ func (o *owner) finish() {
 			continue
 		}
 		name := o.flying()[0]
-		if step := o.inFlight[name].Step; o.stopping[step.ID] {
+		if step := o.inFlight[name].Step; o.stopping[step.Number] {
 			o.end(name, cancelled)
 		} else {
 			o.end(name, scripted(step))
@@ -154,12 +159,14 @@ func (o *owner) finish() {
 	}
 }
 
-// scripted fails if the step's command is "fail", is skipped if it is "skip", and otherwise succeeds.
+// scripted does as the step's item or command says: "fail", "flaky" (fail once), "skip", or else succeed.
 func scripted(step run.Step) run.Result {
-	switch step.Spec.Command {
-	case "fail":
-		return failed(1)
-	case "skip":
+	switch command := cmp.Or(step.Detail.Item, step.Spec.Command); {
+	case step.Lists():
+		return run.Result{Outcome: run.Outcome{Status: run.Success}, Items: step.Spec.Foreach.Items}
+	case command == "fail", command == "flaky" && step.Attempts == 1:
+		return failed()
+	case command == "skip":
 		return skipped
 	default:
 		return succeeded(label(step))
@@ -175,8 +182,8 @@ func succeeded(output string) run.Result {
 	return run.Result{Outcome: run.Outcome{Status: run.Success}, ExitCode: new(0), Output: &output, Cleared: true}
 }
 
-func failed(code int) run.Result {
-	return run.Result{Outcome: run.Outcome{Status: run.Failed, Reason: run.ReasonExit}, ExitCode: &code, Cleared: true}
+func failed() run.Result {
+	return run.Result{Outcome: run.Outcome{Status: run.Failed, Reason: run.ReasonExit}, ExitCode: new(1), Cleared: true}
 }
 
 // label marks handlers with a colon, since a step may have a hook's name.

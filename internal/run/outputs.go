@@ -48,11 +48,11 @@ func (n *node) ownOutput() (Output, bool) {
 	depth := n.depth
 	switch {
 	case n.closes():
-		depth = int(n.ID) // deeper than any step
+		depth = n.Place // deeper than any step
 	case n.Handler:
 		depth = -1
 	}
-	return Output{*n.Output, depth, n.ID}, true
+	return Output{*n.Output, depth, n.id}, true
 }
 
 func (n *node) inherit(outputs Outputs) {

@@ -47,6 +47,9 @@ func (r *Run) advance() {
 			r.end()
 		}
 	}
+	if r.phase < ended {
+		r.state.Status = r.activity()
+	}
 }
 
 func (r *Run) openHook(hook dag.Hook) {
@@ -63,7 +66,7 @@ func (r *Run) openSteps() {
 	for i := range r.steps() {
 		if n := &r.nodes[i]; n.unmet == 0 {
 			n.inherit(fromInit)
-			r.reach(n.ID)
+			r.reach(n.id)
 		}
 	}
 }
@@ -106,7 +109,7 @@ func (r *Run) standing() Outcome {
 	case "":
 		return Outcome{Status: Running}
 	case Success:
-		return worst(r.nodes[len(r.dag.Steps):])
+		return worst(r.handlers())
 	default:
 		return Outcome{r.state.Verdict, r.state.Reason, r.state.Message}
 	}
@@ -142,10 +145,10 @@ func (r *Run) end() {
 	}
 	for i := range r.nodes {
 		switch n := &r.nodes[i]; {
-		case n.Status == Failed && !n.fatal():
+		case n.Status == Failed && !n.fatal() && n.Detail.Parent == "":
 			r.state.ToleratedFailures++
-		case !n.Status.Ended() && n.Attempts > 0:
-			r.conclude(n.ID, Outcome{Skipped, ReasonExcluded, "did not apply when the run last ended"})
+		case !n.Status.Ended() && n.stored:
+			r.conclude(n.id, Outcome{Skipped, ReasonExcluded, "did not apply when the run last ended"})
 		}
 	}
 }

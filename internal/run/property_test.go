@@ -33,6 +33,19 @@ func randomStep(t *rapid.T, name string) dag.Step {
 	if sometimes(t, "output") {
 		step.Output = "OUT_" + name
 	}
+	switch kind := rapid.IntRange(0, 9).Draw(t, "kind"); {
+	case kind == 8:
+		step.Call = "child"
+	case kind == 9 && name[0] == 's' && name != "success":
+		step.Approval = "sure?"
+	}
+	if name[0] == 's' && name != "success" && sometimes(t, "foreach") {
+		items := rapid.SliceOfN(rapid.SampledFrom([]string{"ok", "flaky", "fail", "skip"}), 0, 4).Draw(t, "items")
+		step.Foreach = &dag.Foreach{Items: items, MaxParallel: rapid.IntRange(0, 2).Draw(t, "max_parallel")}
+	}
+	if sometimes(t, "timed") {
+		step.Timeout = 2 * time.Second
+	}
 	if sometimes(t, "pooled") {
 		step.Pool = "pool"
 	}
@@ -79,6 +92,8 @@ type referee struct {
 	*owner
 	started map[string]bool
 	checked int
+	// revised is true once an ancestor may have been reopened under a step that had its turn.
+	revised bool
 	// done holds the steps that have succeeded, which only a retry by name may run again.
 	done map[string]bool
 }
@@ -95,7 +110,7 @@ func (r *referee) check() {
 		if !step.Handler && step.Status == run.Success {
 			r.done[step.Name] = true
 		}
-		if _, flying := r.inFlight[label(step)]; flying != (step.Status == run.Running) {
+		if _, flying := r.inFlight[label(step)]; flying != (step.Status == run.Running && step.Detail.Instances == nil) {
 			r.t.Fatalf("%s is stored as %s while in flight is %t", label(step), step.Status, flying)
 		}
 	}
@@ -108,7 +123,7 @@ func (r *referee) checkLaunch(launch run.Launch) {
 		r.t.Fatalf("%s started again", attempt)
 	}
 	r.started[attempt] = true
-	if step.Spec.Pool != "" && !r.holding[step.ID] {
+	if step.Spec.Pool != "" && !step.Lists() && !r.holding[step.Number] {
 		r.t.Fatalf("%s started without its place in the pool", attempt)
 	}
 	if step.Handler {
@@ -128,8 +143,8 @@ func (r *referee) checkLaunch(launch run.Launch) {
 		}
 	}
 	want := map[string]string{}
-	for _, ancestor := range r.ancestors(step.Name) {
-		if !ancestor.Status.Ended() {
+	for _, ancestor := range r.ancestors(step.Spec.Name) {
+		if !ancestor.Status.Ended() && !r.revised {
 			r.t.Fatalf("%s started while its ancestor %s was %s", attempt, ancestor.Name, ancestor.Status)
 		}
 		if ancestor.Spec.Output != "" && ancestor.Output != nil {
@@ -170,14 +185,24 @@ func (r *referee) randomEvent(t *rapid.T) {
 	case kind < 32 && len(r.inFlight) > 0:
 		name := rapid.SampledFrom(r.flying()).Draw(t, "attempt")
 		step := r.inFlight[name].Step
-		results := []run.Result{succeeded(fmt.Sprint(name, step.Attempts)), succeeded(""), failed(1)}
+		results := []run.Result{succeeded(fmt.Sprint(name, step.Attempts)), succeeded(""), failed()}
+		if step.Lists() {
+			results[0], results[1] = scripted(step), scripted(step)
+		} else if step.Spec.Call+step.Spec.Approval != "" {
+			results[0], results[1] = waits(step), waits(step)
+		}
 		if len(step.Spec.Preconditions) > 0 && !step.Cleared {
 			results = append(results, skipped)
 		}
-		if r.stopping[step.ID] {
+		if r.stopping[step.Number] {
 			results = append(results, cancelled, cancelled)
 		}
 		r.end(name, rapid.SampledFrom(results).Draw(t, "result"))
+	case kind < 34 && len(r.waiting()) > 0:
+		step := rapid.SampledFrom(r.waiting()).Draw(t, "answered")
+		r.answer(step, rapid.SampledFrom([]run.Status{run.Success, run.Failed, run.Cancelled}).Draw(t, "answer"))
+	case kind == 34:
+		r.revised = r.revise(run.Revision{}) == nil || r.revised
 	case kind < 36:
 		r.now = r.now.Add(time.Second)
 		r.apply(run.Tick{})
@@ -221,6 +246,8 @@ func (r *referee) finishCalmly() {
 			r.offer()
 		case len(r.inFlight) > 0:
 			r.end(r.flying()[0], succeeded("calm"))
+		case len(r.waiting()) > 0:
+			r.answer(r.waiting()[0], run.Success)
 		case r.run.Deadline().IsZero():
 			r.t.Fatalf("the run is stuck: %s", r.owner)
 		default:

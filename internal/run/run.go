@@ -15,10 +15,14 @@ import (
 // worked out again by walking the stored steps in order, so a new run, a
 // resumed one and a reopened one take the same path.
 type Run struct {
-	dag   *dag.DAG
-	state State
-	nodes []node
-	hooks map[dag.Hook]StepID
+	dag        *dag.DAG
+	state      State
+	nodes      []node
+	hooks      map[dag.Hook]StepID
+	byNumber   map[int]StepID
+	nextNumber int
+	// dropped holds the stored steps that the definition no longer has.
+	dropped []Step
 
 	phase phase
 	// open counts the nodes of this phase that have not settled.
@@ -28,13 +32,18 @@ type Run struct {
 	// bare drops the handlers that have not started.
 	bare bool
 
-	ready   []StepID
-	waiting retryQueue
+	ready  []StepID
+	delays timers
 	// claiming holds the steps that wait for a Granted.
 	claiming map[StepID]bool
 	// running holds each attempt in flight, with what it ends as if told to stop.
 	running map[StepID]Outcome
-	outputs Outputs
+	// awaiting is the same for attempts that have no process and need an Answer.
+	// approvals counts those that a person has to give.
+	awaiting  map[StepID]Outcome
+	approvals int
+	expiries  timers
+	outputs   Outputs
 
 	// These last for one event.
 	now     time.Time
@@ -46,8 +55,14 @@ type Run struct {
 // node is a step with what the walk has learnt about it.
 type node struct {
 	Step
-	// unmet counts the dependencies that have not settled.
-	unmet int
+	id StepID
+	// fan is set for a foreach step that has ever had instances.
+	fan *fan
+	// unmet counts the dependencies that have not settled. An instance has one: its turn.
+	unmet   int
+	visited bool
+	// stored is false for a handler that has never been needed.
+	stored bool
 	// depth is the length of the longest path from a step with no dependencies.
 	depth int
 	// obstacle is the worst that a dependency has put in the way.
@@ -67,8 +82,12 @@ type Effects struct {
 	// Attempts holds a step as each of its attempts ended.
 	Attempts []Step
 	Start    []Launch
-	// Stop names attempts in flight that are to end. Each still reports an AttemptEnded.
-	Stop []StepID
+	// Stop numbers the steps whose attempts are to end. Each still reports an AttemptEnded.
+	Stop []int
+	// StopChildren names child runs to cancel. The end of each still comes as an Answer.
+	StopChildren []string
+	// Force is true if they are to go without their handlers.
+	Force bool
 	// Claims is in order, since a step can give up its places and ask again in one event.
 	Claims []Claim
 }
@@ -89,80 +108,8 @@ type Launch struct {
 	FailedSteps []string
 }
 
-// Load brings back a run of d. It decides nothing until it is given Resume,
-// Abandon or Reopen. Stored steps are matched to the definition by name.
-func Load(d *dag.DAG, stored Snapshot) *Run {
-	r := &Run{
-		dag:      d,
-		state:    stored.State,
-		nodes:    make([]node, 0, len(d.Steps)+len(d.Handlers)+1),
-		hooks:    map[dag.Hook]StepID{},
-		running:  map[StepID]Outcome{},
-		outputs:  Outputs{},
-		claiming: map[StepID]bool{},
-	}
-	for i := range d.Steps {
-		r.add(&d.Steps[i], false)
-	}
-	if len(d.Preconditions) > 0 {
-		r.hooks[Gate] = r.add(&dag.Step{Name: Gate, ID: Gate, Preconditions: d.Preconditions}, true)
-	}
-	for _, hook := range dag.Hooks {
-		if spec := d.Handlers[hook]; spec != nil {
-			r.hooks[hook] = r.add(spec, true)
-		}
-	}
-	r.restore(stored.Steps)
-	return r
-}
-
-const unnumbered = -1
-
-func (r *Run) add(spec *dag.Step, handler bool) StepID {
-	id := StepID(len(r.nodes))
-	step := Step{Number: unnumbered, Name: spec.Name, Handler: handler, ID: id, Spec: spec}
-	step.Status = Pending
-	r.nodes = append(r.nodes, node{Step: step, unmet: len(spec.Depends)})
-	return id
-}
-
-func (r *Run) restore(steps []Step) {
-	next := 0
-	for _, step := range steps {
-		next = max(next, step.Number+1)
-		if id, ok := r.locate(step); ok {
-			step.ID, step.Spec = id, r.nodes[id].Spec
-			r.nodes[id].Step = step
-		}
-	}
-	for i := range r.nodes {
-		if n := &r.nodes[i]; n.Number == unnumbered {
-			n.Number = next
-			next++
-		}
-	}
-}
-
-func (r *Run) locate(step Step) (StepID, bool) {
-	if step.Handler {
-		id, ok := r.hooks[dag.Hook(step.Name)]
-		return id, ok
-	}
-	i, ok := r.dag.Index(step.Name)
-	return StepID(i), ok
-}
-
 // State returns the run's own stored state.
 func (r *Run) State() State { return r.state }
-
-// Snapshot returns the whole of the run's stored state.
-func (r *Run) Snapshot() Snapshot {
-	steps := make([]Step, len(r.nodes))
-	for i := range r.nodes {
-		steps[i] = r.nodes[i].Step
-	}
-	return Snapshot{r.state, steps}
-}
 
 // CanStart reports whether an Offer would start something.
 func (r *Run) CanStart() bool {
@@ -172,12 +119,9 @@ func (r *Run) CanStart() bool {
 
 // Deadline returns when the run next needs a Tick, or the zero time.
 func (r *Run) Deadline() time.Time {
-	var due time.Time
+	due := Earliest(r.delays.next(), r.expiries.next())
 	if r.state.Verdict == "" {
-		due = r.state.Deadline
-	}
-	if len(r.waiting) > 0 && (due.IsZero() || r.waiting[0].at.Before(due)) {
-		due = r.waiting[0].at
+		due = Earliest(due, r.state.Deadline)
 	}
 	return due
 }
@@ -190,7 +134,10 @@ func (r *Run) Apply(event Event, now time.Time) Effects {
 	r.now = now
 	event.apply(r)
 	r.advance()
+	return r.takeEffects()
+}
 
+func (r *Run) takeEffects() Effects {
 	effects := r.effects
 	effects.Steps, r.effects = r.takeChanged(), Effects{}
 	return effects
@@ -209,11 +156,12 @@ func (r *Run) takeChanged() (steps []Step) {
 func (r *Run) change(id StepID) *node {
 	n := &r.nodes[id]
 	if !n.changed {
-		n.changed = true
+		n.changed, n.stored = true, true
 		r.changed = append(r.changed, id)
 	}
 	return n
 }
 
-// steps returns the nodes that are not handlers.
-func (r *Run) steps() []node { return r.nodes[:len(r.dag.Steps)] }
+// steps and handlers return the nodes that the definition names.
+func (r *Run) steps() []node    { return r.nodes[:len(r.dag.Steps)] }
+func (r *Run) handlers() []node { return r.nodes[len(r.dag.Steps):][:len(r.hooks)] }

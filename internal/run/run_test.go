@@ -109,7 +109,7 @@ func TestBackoffGrowsToItsCeilingAndSurvivesACrash(t *testing.T) {
 	var waits []time.Duration
 	for range 4 {
 		o.offer()
-		o.end("a", failed(1))
+		o.end("a", failed())
 		o.crash(run.Resume{})
 		if o.run.CanStart() {
 			t.Fatal("the retry did not wait")
@@ -163,7 +163,7 @@ func TestAbandonRunsNoHandlers(t *testing.T) {
 func TestSelectionKeepsOrderAndOutlivesARetry(t *testing.T) {
 	o := begin(t, parse(t, chain), run.Selection{Only: []string{"a", "c"}})
 	o.offer()
-	o.end("a", failed(1))
+	o.end("a", failed())
 	o.expect("failed/exit: a=failed/exit b=skipped/excluded c=skipped/upstream", "a")
 
 	must(t, o.retry(nil))
@@ -173,11 +173,8 @@ func TestSelectionKeepsOrderAndOutlivesARetry(t *testing.T) {
 
 func TestRetryOfANamedStep(t *testing.T) {
 	o := begin(t, parse(t, chain), run.Selection{})
-	refused(t, o.retry(nil), "still running")
-
-	o = begin(t, parse(t, chain), run.Selection{})
 	o.offer()
-	o.end("a", failed(1))
+	o.end("a", failed())
 	refused(t, o.retry(nil, "b"), `depends on "a", which ended failed`)
 	must(t, o.retry(nil, "a"))
 	o.finish()

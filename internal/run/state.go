@@ -27,20 +27,21 @@ type State struct {
 }
 
 // StepID is a step's place in one loaded run: first the DAG's steps in file
-// order, then its handlers.
+// order, then its handlers, then the instances of foreach steps.
 type StepID int
 
 // Step is the stored state of a step or handler, as of its latest attempt.
 type Step struct {
-	// Number identifies the step in storage. It belongs to the run, not to the
+	// Number identifies the step in events and in storage. It belongs to the run, not to the
 	// definition, so steps can join a run that exists.
 	Number  int
 	Name    string
 	Handler bool
 
-	// ID and Spec place the step in the definition in use. Load fills them in.
-	ID   StepID
-	Spec *dag.Step
+	// Place and Spec find the step in the definition in use. Load fills them in.
+	// An instance has those of its parent.
+	Place int
+	Spec  *dag.Step
 
 	Result
 	// Attempts counts every start, so it also numbers the latest.
@@ -50,6 +51,36 @@ type Step struct {
 	StartedAt  time.Time
 	FinishedAt time.Time
 	RetryAt    time.Time
+	Detail     Detail
+}
+
+// Detail is what only some kinds of step have. Its JSON form is a stored format.
+type Detail struct {
+	// Instances is how many items a foreach step has, once it has listed them.
+	Instances *int `json:"instances,omitempty"`
+	// Parent names the foreach step of which this is an instance, for the Item at Index.
+	Parent string `json:"parent,omitempty"`
+	Index  int    `json:"index,omitempty"`
+	Item   string `json:"item,omitempty"`
+	// Dropped is an instance that a later listing no longer has.
+	Dropped bool `json:"dropped,omitempty"`
+
+	// Child is the run that a call step started.
+	Child string `json:"child,omitempty"`
+	// AnsweredBy is who approved or rejected.
+	AnsweredBy string `json:"answered_by,omitempty"`
+
+	// Message, if set, is what the attempt says in the Conversation, in place of the prompt. Queued follow it.
+	Message string   `json:"message,omitempty"`
+	Queued  []string `json:"queued,omitempty"`
+
+	Report
+}
+
+// Report is what an attempt found out besides its outcome. It stands until another attempt gives one.
+type Report struct {
+	// Conversation is the id by which an agent can be asked to go on.
+	Conversation string `json:"conversation,omitempty"`
 }
 
 // Result is how an attempt ended.
@@ -61,6 +92,13 @@ type Result struct {
 	// Cleared is true once the preconditions have been met. They are not asked
 	// again on an automatic retry, whose first try may have changed the answer.
 	Cleared bool
+
+	// The rest is not stored as such. Report goes into the step's Detail.
+	Report *Report
+	// Items comes with the success of a foreach step's own attempt, which only lists them.
+	Items []string
+	// Child comes with Waiting from a call step.
+	Child string
 }
 
 // Gate is the name under which the DAG's own preconditions are checked, as a
@@ -76,7 +114,7 @@ func New(d *dag.DAG, selection Selection) (Snapshot, error) {
 	steps := make([]Step, len(d.Steps))
 	for i := range steps {
 		spec := &d.Steps[i]
-		steps[i] = Step{Number: i, Name: spec.Name, ID: StepID(i), Spec: spec}
+		steps[i] = Step{Number: i, Name: spec.Name, Place: i, Spec: spec}
 		steps[i].Status = Pending
 		if !included[i] {
 			steps[i].Outcome = Outcome{Skipped, ReasonExcluded, "not selected for this run"}

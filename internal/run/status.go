@@ -5,10 +5,12 @@ type Status string
 
 // Queued is for runs only; Pending and Retrying are for steps only.
 const (
-	Queued    Status = "queued"
-	Pending   Status = "pending"
-	Running   Status = "running"
-	Retrying  Status = "retrying"
+	Queued   Status = "queued"
+	Pending  Status = "pending"
+	Running  Status = "running"
+	Retrying Status = "retrying"
+	// Waiting is a step that needs an Answer, or a run that can do nothing until a person gives one.
+	Waiting   Status = "waiting"
 	Success   Status = "success"
 	Failed    Status = "failed"
 	Cancelled Status = "cancelled"
@@ -33,6 +35,7 @@ const (
 	ReasonUpstream     Reason = "upstream"     // a dependency did not let the step run
 	ReasonPrecondition Reason = "precondition" // a precondition was not met
 	ReasonExcluded     Reason = "excluded"     // the run's Selection left the step out
+	ReasonRejected     Reason = "rejected"     // a person said no
 	ReasonOverlap      Reason = "overlap"      // the slot came while the DAG was running
 	ReasonMissed       Reason = "missed"       // no scheduler was there for the slot
 )
@@ -46,6 +49,7 @@ const (
 	API      Trigger = "api"
 	Cron     Trigger = "cron"
 	Backfill Trigger = "backfill"
+	Parent   Trigger = "parent" // a step of another run
 )
 
 // Outcome is a status with its cause.

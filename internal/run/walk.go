@@ -1,9 +1,6 @@
 package run
 
-import (
-	"container/heap"
-	"fmt"
-)
+import "fmt"
 
 // The walk visits the graph in order. A node is reached when all its
 // dependencies have settled, and settles when it has been reached and has ended.
@@ -26,6 +23,14 @@ const (
 // reach queues a node for a visit. A queue, unlike recursion, keeps file order.
 func (r *Run) reach(id StepID) { r.reached = append(r.reached, id) }
 
+// revisit is reach for a node whose attempt has ended. After a Resume or a
+// Revision the walk may not have come to it yet, and will in its time.
+func (r *Run) revisit(id StepID) {
+	if r.nodes[id].visited {
+		r.reach(id)
+	}
+}
+
 func (r *Run) walk() {
 	for i := 0; i < len(r.reached); i++ {
 		r.visit(r.reached[i])
@@ -35,8 +40,18 @@ func (r *Run) walk() {
 
 func (r *Run) visit(id StepID) {
 	n := &r.nodes[id]
+	n.visited = true
 	switch {
 	case n.Status.Ended():
+	case n.Detail.Instances != nil && n.obstacle.severity == unblocked && r.barred == nil:
+		if n.Status == Pending { // reopened, with the items that it had
+			n = r.change(id)
+			n.Status, n.StartedAt = Running, r.now
+		}
+		r.feed(n)
+		return
+	case n.Status == Running && n.Detail.Instances == nil, n.Status == Waiting:
+		return
 	case r.barred != nil && !n.Handler:
 		r.conclude(id, *r.barred)
 	case n.obstacle.severity == byFailure:
@@ -48,7 +63,7 @@ func (r *Run) visit(id StepID) {
 	case n.obstacle.severity == bySkip:
 		r.conclude(id, Outcome{Skipped, ReasonUpstream, fmt.Sprintf("step %q was skipped", n.obstacle.step)})
 	case n.RetryAt.After(r.now):
-		heap.Push(&r.waiting, retry{n.RetryAt, id})
+		r.delays.add(n.RetryAt, id)
 		return
 	default:
 		r.enqueue(id)
@@ -60,6 +75,12 @@ func (r *Run) visit(id StepID) {
 // settle hands an ended node's outcome and outputs to its dependents, and touches no others.
 func (r *Run) settle(n *node) {
 	r.open--
+	if n.Detail.Parent != "" {
+		parent := &r.nodes[n.Place]
+		parent.fan.settled++
+		r.feed(parent)
+		return
+	}
 	passed := n.visibleOutputs()
 	n.inherited = nil
 	if own, ok := n.ownOutput(); ok {
@@ -70,7 +91,7 @@ func (r *Run) settle(n *node) {
 		return
 	}
 	obstacle := n.obstacleForDependents()
-	for _, i := range r.dag.Dependents(int(n.ID)) {
+	for _, i := range r.dag.Dependents(n.Place) {
 		next := &r.nodes[i]
 		next.depth = max(next.depth, n.depth+1)
 		next.inherit(passed)
@@ -78,7 +99,7 @@ func (r *Run) settle(n *node) {
 			next.obstacle = obstacle
 		}
 		if next.unmet--; next.unmet == 0 {
-			r.reach(next.ID)
+			r.reach(next.id)
 		}
 	}
 }
@@ -109,6 +130,11 @@ func (r *Run) conclude(id StepID, outcome Outcome) {
 	n := r.change(id)
 	n.Outcome, n.RetryAt = outcome, never
 	r.release(n)
+	for _, instance := range n.instances() {
+		if !r.nodes[instance].Status.Ended() {
+			r.conclude(instance, outcome)
+		}
+	}
 }
 
 // halted reports whether the node may no longer start.

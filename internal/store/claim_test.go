@@ -14,7 +14,7 @@ func testClaims(f fixture) {
 	for _, size := range []int{2, 2, 2, 1, 0} {
 		record := f.record("etl", twoSteps)
 		record.Owner, record.Served = "", true
-		_, err := f.Create(f.Context(), record, []store.Cap{{Name: "cap", Size: size}}, nil)
+		_, err := f.Create(f.Context(), record, []store.Cap{{Name: "cap", Size: size}}, nil, nil)
 		f.check(err)
 		runs = append(runs, &driven{f, record, run.Load(record.DAG, record.Snapshot)})
 	}
@@ -60,11 +60,11 @@ func testAdmission(f fixture) {
 		return nil
 	})
 	no := errors.New("no")
-	_, err := f.Create(f.Context(), refused, nil, func(*db.Tx, string) (*run.Outcome, error) { return nil, no })
+	_, err := f.Create(f.Context(), refused, nil, func(*db.Tx, string) (*run.Outcome, error) { return nil, no }, nil)
 	f.equal("error", err, no)
 	_, err = f.Create(f.Context(), skipped, []store.Cap{{Name: "cap", Size: 1}}, func(*db.Tx, string) (*run.Outcome, error) {
 		return &run.Outcome{Status: run.Skipped, Reason: run.ReasonOverlap}, nil
-	})
+	}, nil)
 	f.check(err)
 
 	list, err := f.Runs(f.Context(), store.Filter{})

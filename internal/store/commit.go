@@ -19,11 +19,16 @@ type Change struct {
 	Attempts []run.Step
 	Claims   []Claim
 	Logs     []LogChunk
+	// Replies answer what was asked of this run; Requests ask something of others.
+	Replies  []Reply
+	Requests []Request
+	// Caller is the step, in the run that Record.Parent names, that begins to wait for this one.
+	Caller *run.Step
 
 	// Take makes Record.Owner the owner, at the next epoch. Of several that
 	// loaded the run at one epoch, one succeeds.
 	Take bool
-	// Redefine, with Take, replaces the stored definition and params by the Record's.
+	// Redefine replaces the stored definition and params by the Record's.
 	Redefine bool
 	// Release leaves the run to whichever runner takes it next.
 	Release bool
@@ -32,6 +37,9 @@ type Change struct {
 // Add appends what an event decided.
 func (c *Change) Add(effects run.Effects) {
 	c.Steps, c.Attempts = append(c.Steps, effects.Steps...), append(c.Attempts, effects.Attempts...)
+	for _, child := range effects.StopChildren {
+		c.Requests = append(c.Requests, Request{Run: child, Cancel: &run.Cancel{Message: "stopped by its parent", Force: effects.Force}})
+	}
 }
 
 // saved empties the change for its next use.
@@ -114,16 +122,43 @@ func (s *Store) save(tx *db.Tx, c *Change, seq int64, created bool) error {
 	if err := c.saveClaims(tx); err != nil {
 		return err
 	}
-	switch {
-	case c.State.Status.Ended():
-		_, err = tx.Exec("DELETE FROM dag_requests WHERE run_id = $1", id)
-	case c.Release:
-		_, err = tx.Exec("UPDATE dag_runs SET owner = '' WHERE id = $1", id)
-	}
-	if err != nil {
+	if err := c.saveMail(tx, seq, moved > 0); err != nil {
 		return err
 	}
+	if c.Release {
+		if _, err := tx.Exec("UPDATE dag_runs SET owner = '' WHERE id = $1", id); err != nil {
+			return err
+		}
+	}
 	return s.tellObservers(tx, c, created || moved > 0)
+}
+
+// saveMail writes what passes between this run and others.
+func (c *Change) saveMail(tx *db.Tx, seq int64, statusChanged bool) error {
+	for _, reply := range c.Replies {
+		if err := reply.save(tx); err != nil {
+			return err
+		}
+	}
+	for _, request := range c.Requests {
+		if _, err := ask(tx, request); err != nil {
+			return err
+		}
+	}
+	if c.Caller != nil {
+		return linkToParent(tx, c.Record, *c.Caller, seq)
+	}
+	if !statusChanged || !c.State.Status.Ended() {
+		return nil
+	}
+	return closeMail(tx, c.Record.ID, c.Record.Parent, c.State.Outcome)
+}
+
+func closeMail(tx *db.Tx, id string, parent *Parent, outcome run.Outcome) error {
+	if _, err := tx.Exec("DELETE FROM dag_requests WHERE run_id = $1 AND reply IS NULL", id); err != nil {
+		return err
+	}
+	return tellParent(tx, parent, id, outcome)
 }
 
 func (c *Change) saveState(tx *db.Tx, seq int64) error {
@@ -162,43 +197,4 @@ func saveNewDefinition(tx *db.Tx, r *Record) error {
 	}
 	_, err = tx.Exec("UPDATE dag_step_results SET place = NULL WHERE run_id = $1", r.ID)
 	return err
-}
-
-func saveAttempts(tx *db.Tx, runID string, attempts []run.Step) error {
-	for i := range attempts {
-		a := &attempts[i]
-		_, err := tx.Exec(`INSERT INTO dag_attempts (run_id, step, attempt, status, reason, message, exit_code, started_at, finished_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING`,
-			runID, a.Number, a.Attempts, string(a.Status), string(a.Reason), text(a.Message), a.ExitCode,
-			db.Time(a.StartedAt), db.Time(a.FinishedAt))
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func saveSteps(tx *db.Tx, runID string, seq int64, steps []run.Step) error {
-	for i := range steps {
-		s := &steps[i]
-		var output any
-		if s.Output != nil {
-			output = append([]byte{}, *s.Output...)
-		}
-		_, err := tx.Exec(`INSERT INTO dag_step_results AS old (run_id, number, name, handler, place, step_id, depends, status,
-				reason, message, exit_code, output, cleared, attempts, retries, started_at, finished_at, retry_at, seq)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
-			ON CONFLICT (run_id, number) DO UPDATE SET place = $5, step_id = $6, depends = $7, status = $8,
-				reason = $9, message = $10, exit_code = $11, output = $12, cleared = $13, attempts = $14, retries = $15,
-				started_at = $16, finished_at = $17, retry_at = $18, seq = $19,
-				stdout_bytes = CASE WHEN old.attempts = $14 THEN old.stdout_bytes ELSE 0 END,
-				stderr_bytes = CASE WHEN old.attempts = $14 THEN old.stderr_bytes ELSE 0 END`,
-			runID, s.Number, s.Name, s.Handler, int(s.ID), s.Spec.ID, db.List(s.Spec.Depends), string(s.Status),
-			string(s.Reason), text(s.Message), s.ExitCode, output, s.Cleared, s.Attempts, s.Retries,
-			db.Time(s.StartedAt), db.Time(s.FinishedAt), db.Time(s.RetryAt), seq)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -23,8 +23,8 @@ type Earlier struct {
 type Admit func(tx *db.Tx, id string) (*run.Outcome, error)
 
 // Create stores a new run that queues for its caps, unless there is an earlier
-// one with its key. admit may be nil.
-func (s *Store) Create(ctx context.Context, r *Record, caps []Cap, admit Admit) (earlier *Earlier, err error) {
+// one with its key. admit may be nil, and so may caller, the step that is to wait for it.
+func (s *Store) Create(ctx context.Context, r *Record, caps []Cap, admit Admit, caller *run.Step) (earlier *Earlier, err error) {
 	definition, err := encode(r.DAG)
 	if err != nil {
 		return nil, err
@@ -39,6 +39,7 @@ func (s *Store) Create(ctx context.Context, r *Record, caps []Cap, admit Admit) 
 		if change, err = firstChange(tx, r, caps, admit); err != nil {
 			return err
 		}
+		change.Caller = caller
 		if r.Seq, err = nextSeq(tx); err != nil {
 			return err
 		}

@@ -17,11 +17,11 @@ type Inbox struct {
 	Unowned []string
 }
 
-// Inbox reads the requests to an owner, the grants of the runs that wait for some, and at most room unowned runs.
+// Inbox reads the requests to an owner, the grants of the runs that wait for some, and
+// unowned runs: as many as there is room for, and any with requests. With negative room, none.
 func (s *Store) Inbox(ctx context.Context, owner string, claiming []string, room int) (inbox Inbox, err error) {
 	err = s.Read(ctx, func(tx *db.Tx) (err error) {
-		inbox.Requests, err = db.All(tx.Query(`SELECT seq, run_id, action, message FROM dag_requests
-			WHERE (SELECT owner FROM dag_runs WHERE id = run_id) = $1 ORDER BY seq`, owner), scanRequest)
+		inbox.Requests, err = requests(tx, "(SELECT owner FROM dag_runs WHERE id = run_id) = $1", owner)
 		if err != nil {
 			return err
 		}
@@ -37,6 +37,13 @@ func (s *Store) Inbox(ctx context.Context, owner string, claiming []string, room
 			inbox.Unowned, err = db.All(tx.Query("SELECT id FROM dag_runs WHERE owner = '' AND blocked = 0 AND "+unfinished+
 				" ORDER BY number LIMIT $1", room), db.Column[string])
 		}
+		if room < 0 || err != nil {
+			return err
+		}
+		// A cancel waits neither for a place in a cap nor for a free slot.
+		asked, err := db.All(tx.Query(`SELECT DISTINCT run_id FROM dag_requests
+			WHERE reply IS NULL AND (SELECT owner FROM dag_runs WHERE id = run_id) = ''`), db.Column[string])
+		inbox.Unowned = append(inbox.Unowned, asked...)
 		return err
 	})
 	return inbox, err
@@ -68,6 +75,13 @@ func (s *Store) FailUnreadable(ctx context.Context, id string, why error) error 
 			started_at = coalesce(started_at, $6), finished_at = $6 WHERE id = $1 AND owner = '' AND `+unfinished,
 			id, seq, string(run.Failed), string(run.ReasonStart), text(why.Error()), db.Time(time.Now()))
 		if err != nil || failed == 0 {
+			return err
+		}
+		var parent *Parent
+		if err := tx.Query("SELECT coalesce(parent, 'null') FROM dag_runs WHERE id = $1", id).Scan(db.JSONInto(&parent)); err != nil {
+			return err
+		}
+		if err := closeMail(tx, id, parent, run.Outcome{Status: run.Failed, Reason: run.ReasonStart, Message: why.Error()}); err != nil {
 			return err
 		}
 		return dropClaims(tx, "run_id = $1", id)

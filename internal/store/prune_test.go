@@ -128,7 +128,7 @@ func testKeepDays(f fixture) {
 func testKeepRuns(f fixture) {
 	unexecuted := func(status run.Status) string {
 		record := f.record("a", oneStep)
-		_, err := f.Create(f.Context(), record, nil, func(*db.Tx, string) (*run.Outcome, error) { return &run.Outcome{Status: status}, nil })
+		_, err := f.Create(f.Context(), record, nil, func(*db.Tx, string) (*run.Outcome, error) { return &run.Outcome{Status: status}, nil }, nil)
 		f.check(err)
 		return record.ID
 	}

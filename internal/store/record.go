@@ -26,8 +26,10 @@ type Record struct {
 	Key     string
 	// ScheduledFor is the slot, if a schedule started the run.
 	ScheduledFor time.Time
-	CreatedAt    time.Time
-	Warnings     []string
+	// Parent is set if a step of another run called this one.
+	Parent    *Parent
+	CreatedAt time.Time
+	Warnings  []string
 
 	// Owner is empty while a served run waits for a runner.
 	Owner string
@@ -53,22 +55,22 @@ func (s *Store) Load(ctx context.Context, id string) (*Record, error) {
 			return err
 		}
 		state := &r.State
-		err = tx.Query(`SELECT dir, params, trigger, coalesce(key, ''), scheduled_for, created_at, warnings, owner, served, blocked > 0, epoch, seq,
+		err = tx.Query(`SELECT coalesce(parent, 'null'), dir, params, trigger, coalesce(key, ''), scheduled_for, created_at, warnings, owner, served, blocked > 0, epoch, seq,
 				status, reason, message, verdict, tolerated_failures, started_at, finished_at, deadline
 			FROM dag_runs WHERE id = $1`, id).Scan(
-			&r.Dir, db.JSONInto(&r.Params), &r.Trigger, &r.Key, db.TimeInto(&r.ScheduledFor), db.TimeInto(&r.CreatedAt),
+			db.JSONInto(&r.Parent), &r.Dir, db.JSONInto(&r.Params), &r.Trigger, &r.Key, db.TimeInto(&r.ScheduledFor), db.TimeInto(&r.CreatedAt),
 			db.JSONInto(&r.Warnings), &r.Owner, &r.Served, &r.Blocked, &r.Epoch, &r.Seq,
 			&state.Status, &state.Reason, &state.Message, &state.Verdict, &state.ToleratedFailures,
 			db.TimeInto(&state.StartedAt), db.TimeInto(&state.FinishedAt), db.TimeInto(&state.Deadline))
 		if err != nil {
 			return err
 		}
-		r.Requests, err = db.All(tx.Query("SELECT seq, run_id, action, message FROM dag_requests WHERE run_id = $1 ORDER BY seq", id), scanRequest)
+		r.Requests, err = requests(tx, "run_id = $1", id)
 		if err != nil {
 			return err
 		}
 		r.Steps, err = db.All(tx.Query(`SELECT number, name, handler, status, reason, message, exit_code, output,
-				cleared, attempts, retries, started_at, finished_at, retry_at
+				cleared, attempts, retries, started_at, finished_at, retry_at, detail
 			FROM dag_step_results WHERE run_id = $1 ORDER BY number`, id), scanStoredStep)
 		return err
 	})
@@ -79,8 +81,12 @@ func (s *Store) Load(ctx context.Context, id string) (*Record, error) {
 }
 
 func scanStoredStep(row db.Row) (s run.Step, err error) {
+	var detail string
 	err = row.Scan(&s.Number, &s.Name, &s.Handler, &s.Status, &s.Reason, &s.Message, &s.ExitCode, &s.Output,
-		&s.Cleared, &s.Attempts, &s.Retries, db.TimeInto(&s.StartedAt), db.TimeInto(&s.FinishedAt), db.TimeInto(&s.RetryAt))
+		&s.Cleared, &s.Attempts, &s.Retries, db.TimeInto(&s.StartedAt), db.TimeInto(&s.FinishedAt), db.TimeInto(&s.RetryAt), &detail)
+	if err == nil {
+		s.Detail, err = decodeDetail(detail)
+	}
 	return s, err
 }
 

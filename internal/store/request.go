@@ -2,50 +2,127 @@ package store
 
 import (
 	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
 	"fmt"
 
 	"dag_engine/internal/db"
 	"dag_engine/internal/run"
 )
 
-const (
-	actionCancel = "cancel"
-	actionKill   = "kill"
-)
-
-// Request is what another process wants of a run's owner.
-// It stays until the run ends, so a later owner sees it too.
+// Request is what another process wants of a run's owner, whoever that is or
+// will be: one of three things. Its JSON form is a stored format.
 type Request struct {
-	Seq    int64
-	Run    string
-	Cancel run.Cancel
+	Number int64  `json:"-"`
+	Run    string `json:"-"`
+
+	Cancel *run.Cancel `json:"cancel,omitempty"`
+	Answer *run.Answer `json:"answer,omitempty"`
+	// Revision gets a Reply.
+	Revision *run.Revision `json:"revision,omitempty"`
 }
 
-// RequestCancel asks the owner of a run, whoever that is or will be, to cancel it.
-func (s *Store) RequestCancel(ctx context.Context, id, message string, force bool) error {
-	action := actionCancel
-	if force {
-		action = actionKill
-	}
-	return s.Write(ctx, func(tx *db.Tx) error {
+// Reply says that an owner has dealt with a request.
+type Reply struct {
+	Request int64 `json:"-"`
+	// Wanted keeps the reply for its asker to read.
+	Wanted bool `json:"-"`
+	// Code and Message are those of a refusal.
+	Code    string `json:"code,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// ErrNotWaiting means that a step does not wait for a person's answer.
+var ErrNotWaiting = errors.New("is not waiting for approval")
+
+// Ask stores a request, and returns its number. Its error may be ErrEnded or ErrNotWaiting.
+func (s *Store) Ask(ctx context.Context, request Request) (number int64, err error) {
+	err = s.Write(ctx, func(tx *db.Tx) error {
 		var status run.Status
-		if err := tx.Query("SELECT status FROM dag_runs WHERE id = $1", id).Scan(&status); err != nil {
-			return orNoRun(err, id)
+		if err := tx.Query("SELECT status FROM dag_runs WHERE id = $1", request.Run).Scan(&status); err != nil {
+			return orNoRun(err, request.Run)
 		}
 		if status.Ended() {
 			return fmt.Errorf("%w (%s)", ErrEnded, status)
 		}
-		seq, err := nextSeq(tx)
-		if err == nil {
-			_, err = tx.Exec("INSERT INTO dag_requests (seq, run_id, action, message) VALUES ($1, $2, $3, $4)", seq, id, action, text(message))
+		if request.Answer != nil {
+			if err := checkUnanswered(tx, request.Run, request.Answer); err != nil {
+				return err
+			}
 		}
+		number, err = ask(tx, request)
 		return err
 	})
+	return number, err
 }
 
-func scanRequest(row db.Row) (request Request, err error) {
-	var action, message string
-	err = row.Scan(&request.Seq, &request.Run, &action, &message)
-	request.Cancel = run.Cancel{Message: message, Force: action == actionKill}
-	return request, err
+// checkUnanswered lets only the first of two people who answer at once believe that theirs counted.
+func checkUnanswered(tx *db.Tx, runID string, answer *run.Answer) error {
+	var waiting bool
+	err := tx.Query("SELECT status = 'waiting' AND attempts = $3 FROM dag_step_results WHERE run_id = $1 AND number = $2",
+		runID, answer.Step, answer.Attempt).Scan(&waiting)
+	if err != nil {
+		return err
+	}
+	earlier, err := requests(tx, "run_id = $1", runID)
+	for _, request := range earlier {
+		waiting = waiting && (request.Answer == nil || request.Answer.Step != answer.Step || request.Answer.Attempt != answer.Attempt)
+	}
+	if err == nil && !waiting {
+		return ErrNotWaiting
+	}
+	return err
+}
+
+// ask stores nothing for a run that has ended.
+func ask(tx *db.Tx, request Request) (number int64, err error) {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return 0, err
+	}
+	err = tx.Query("INSERT INTO dag_requests (run_id, body) SELECT id, $2 FROM dag_runs WHERE id = $1 AND "+unfinished+" RETURNING number",
+		request.Run, string(body)).Scan(&number)
+	if errors.Is(err, sql.ErrNoRows) {
+		return 0, nil
+	}
+	return number, err
+}
+
+// requests lists, in order, those that meet a condition and have not been dealt with.
+func requests(tx *db.Tx, condition string, args ...any) ([]Request, error) {
+	return db.All(tx.Query("SELECT number, run_id, body FROM dag_requests WHERE reply IS NULL AND "+condition+" ORDER BY number", args...),
+		func(row db.Row) (request Request, err error) {
+			err = row.Scan(&request.Number, &request.Run, db.JSONInto(&request))
+			if err == nil && request.Revision != nil && request.Revision.Latest != nil {
+				err = request.Revision.Latest.Link()
+			}
+			return request, err
+		})
+}
+
+func (r Reply) save(tx *db.Tx) error {
+	if !r.Wanted {
+		_, err := tx.Exec("DELETE FROM dag_requests WHERE number = $1", r.Request)
+		return err
+	}
+	body, err := json.Marshal(r)
+	if err == nil {
+		_, err = tx.Exec("UPDATE dag_requests SET reply = $2 WHERE number = $1", r.Request, string(body))
+	}
+	return err
+}
+
+// TakeReply returns nil while there is none, and ErrEnded if the run ended without giving one.
+func (s *Store) TakeReply(ctx context.Context, request int64) (*Reply, error) {
+	var reply *Reply
+	err := s.Read(ctx, func(tx *db.Tx) error {
+		return tx.Query("SELECT coalesce(reply, 'null') FROM dag_requests WHERE number = $1", request).Scan(db.JSONInto(&reply))
+	})
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, ErrEnded
+	} else if reply == nil || err != nil {
+		return nil, err
+	}
+	return reply, s.Write(ctx, Reply{Request: request}.save)
 }

@@ -93,7 +93,7 @@ type driven struct {
 }
 
 func (f fixture) start(record *store.Record) *driven {
-	_, err := f.Create(f.Context(), record, nil, nil)
+	_, err := f.Create(f.Context(), record, nil, nil, nil)
 	f.check(err)
 	return &driven{f, record, run.Load(record.DAG, record.Snapshot)}
 }
@@ -122,8 +122,8 @@ func (f fixture) view(id string) *client.Run {
 
 var offer = run.Offer{Slots: 9}
 
-func ended(id run.StepID, status run.Status) run.Event {
-	return run.AttemptEnded{ID: id, Result: run.Result{Outcome: run.Outcome{Status: status}}}
+func ended(id int, status run.Status) run.Event {
+	return run.AttemptEnded{Step: id, Result: run.Result{Outcome: run.Outcome{Status: status}}}
 }
 
 func names(steps []client.Step) (all []string) {
@@ -137,7 +137,7 @@ func testRoundTrip(f fixture) {
 	for _, output := range []*string{nil, new(""), new("\xff\x00SECRET\x00")} {
 		d := f.start(f.record("etl", twoSteps+"\ntimeout_sec: 5"))
 		result := run.Result{Outcome: run.Outcome{Status: run.Success}, ExitCode: new(0), Output: output, Cleared: true}
-		change := d.change(run.Resume{}, offer, run.AttemptEnded{ID: 0, Result: result}, offer)
+		change := d.change(run.Resume{}, offer, run.AttemptEnded{Step: 0, Result: result}, offer)
 		f.commit(change)
 		f.commit(change) // as after a commit whose outcome was unknown
 
@@ -147,7 +147,7 @@ func testRoundTrip(f fixture) {
 		want.Requests = []store.Request{}
 		want.Seq, want.State, want.Steps = loaded.Seq, d.run.State(), change.Steps[1:]
 		for i := range want.Steps {
-			want.Steps[i].ID, want.Steps[i].Spec = 0, nil
+			want.Steps[i].Place, want.Steps[i].Spec = 0, nil
 		}
 		f.equal("record", *loaded, want)
 
@@ -165,7 +165,7 @@ func testRoundTrip(f fixture) {
 func testKeys(f fixture) {
 	create := func(record *store.Record) *store.Earlier {
 		record.Key = "nightly"
-		earlier, err := f.Create(f.Context(), record, nil, nil)
+		earlier, err := f.Create(f.Context(), record, nil, nil, nil)
 		if err != nil {
 			f.Error(err)
 		}
@@ -219,10 +219,10 @@ func testRedefinition(f fixture) {
 	record, err := f.Load(f.Context(), d.ID)
 	f.check(err)
 	record.DAG = f.record("etl", "steps: [{name: new, command: x}, {name: a, command: x, output: A}]\nhandler_on: {exit: z}").DAG
-	r := run.Load(record.DAG, record.Snapshot)
-	steps, err := r.Reopen(nil, d.DAG)
+	r := run.Load(d.DAG, record.Snapshot)
+	effects, err := r.Revise(run.Revision{Latest: record.DAG}, noon)
 	f.check(err)
-	f.check(f.Save(f.Context(), &store.Change{Record: record, State: r.State(), Steps: steps, Take: true, Redefine: true}))
+	f.check(f.Save(f.Context(), &store.Change{Record: record, State: r.State(), Steps: effects.Steps, Take: true, Redefine: true}))
 
 	view := f.view(d.ID)
 	f.equal("steps", names(append(view.StepResults, view.HandlerResults...)), []string{"new=pending", "a=success"})
@@ -301,21 +301,25 @@ func testResolveRun(f fixture) {
 
 func testRequests(f fixture) {
 	d := f.start(f.record("etl", twoSteps))
+	cancel := func(id, message string, force bool) error {
+		_, err := f.Ask(f.Context(), store.Request{Run: id, Cancel: &run.Cancel{Message: message, Force: force}})
+		return err
+	}
 	pending := func(owner string) (cancels []run.Cancel) {
 		inbox, err := f.Inbox(f.Context(), owner, nil, 0)
 		f.check(err)
 		for _, request := range inbox.Requests {
-			cancels = append(cancels, request.Cancel)
+			cancels = append(cancels, *request.Cancel)
 		}
 		return cancels
 	}
-	f.check(f.RequestCancel(f.Context(), d.ID, "please", false))
-	f.check(f.RequestCancel(f.Context(), d.ID, "now", true))
+	f.check(cancel(d.ID, "please", false))
+	f.check(cancel(d.ID, "now", true))
 	f.equal("the owner's", pending("first"), []run.Cancel{{Message: "please"}, {Message: "now", Force: true}})
 	f.equal("another's", len(pending("second")), 0)
 
 	f.commit(d.change(run.Cancel{}))
 	f.equal("after the end", len(pending("first")), 0)
-	f.equal("ended", errors.Is(f.RequestCancel(f.Context(), d.ID, "", false), store.ErrEnded), true)
-	f.equal("unknown", errors.Is(f.RequestCancel(f.Context(), "nothing", "", false), store.ErrNoRun), true)
+	f.equal("ended", errors.Is(cancel(d.ID, "", false), store.ErrEnded), true)
+	f.equal("unknown", errors.Is(cancel("nothing", "", false), store.ErrNoRun), true)
 }

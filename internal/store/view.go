@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"encoding/json"
+	"strings"
 	"time"
 
 	"dag_engine/internal/client"
@@ -9,7 +11,7 @@ import (
 )
 
 const runColumns = `id, dag_name, status, reason, message, trigger, coalesce(key, ''), params, warnings,
-	tolerated_failures, scheduled_for, created_at, started_at, finished_at`
+	tolerated_failures, scheduled_for, created_at, started_at, finished_at, parent`
 
 // Run returns a run with all its steps and the ends of their logs.
 func (s *Store) Run(ctx context.Context, id string) (r *client.Run, err error) {
@@ -44,10 +46,10 @@ func changes(tx *db.Tx, id string, since int64) (*client.Run, int64, error) {
 	r.StepResults, r.HandlerResults = []client.Step{}, []client.Step{}
 	// A handler that ran before a retry shows again only if it runs again.
 	err = tx.Query(`SELECT handler, name, step_id, number, status, reason, message, depends, attempts, exit_code,
-			function_id, started_at, finished_at, retry_at, stdout_bytes, stderr_bytes
+			function_id, started_at, finished_at, retry_at, stdout_bytes, stderr_bytes, detail
 		FROM dag_step_results
 		WHERE run_id = $1 AND seq > $2 AND place IS NOT NULL AND NOT (handler AND started_at IS NULL)
-		ORDER BY place`, id, since).Each(func(row db.Row) error {
+		ORDER BY place, number`, id, since).Each(func(row db.Row) error {
 		step, handler, err := scanStep(row)
 		if handler {
 			r.HandlerResults = append(r.HandlerResults, step)
@@ -62,10 +64,16 @@ func changes(tx *db.Tx, id string, since int64) (*client.Run, int64, error) {
 // scanRun reads runColumns, and then the extra columns.
 func scanRun(row db.Row, extra ...any) (r client.Run, err error) {
 	var scheduled, started, finished time.Time
+	var parent *string
 	err = row.Scan(append([]any{
 		&r.ID, &r.DAG, &r.Status, &r.Reason, &r.Message, &r.Trigger, &r.Key, db.JSONInto(&r.Params), db.JSONInto(&r.Warnings),
-		&r.ToleratedFailures, db.TimeInto(&scheduled), db.TimeInto(&r.CreatedAt), db.TimeInto(&started), db.TimeInto(&finished),
+		&r.ToleratedFailures, db.TimeInto(&scheduled), db.TimeInto(&r.CreatedAt), db.TimeInto(&started), db.TimeInto(&finished), &parent,
 	}, extra...)...)
+	if err == nil && parent != nil {
+		var caller Parent
+		err = json.Unmarshal([]byte(*parent), &caller)
+		r.ParentRunID = caller.Run
+	}
 	r.ScheduledFor, r.StartedAt, r.FinishedAt = optional(scheduled), optional(started), optional(finished)
 	r.DurationMS = duration(started, finished)
 	return r, err
@@ -73,12 +81,29 @@ func scanRun(row db.Row, extra ...any) (r client.Run, err error) {
 
 func scanStep(row db.Row) (s client.Step, handler bool, err error) {
 	var started, finished, retry time.Time
+	var detail string
 	err = row.Scan(&handler, &s.Name, &s.ID, &s.Number, &s.Status, &s.Reason, &s.Message, db.JSONInto(&s.Depends),
 		&s.Attempts, &s.ExitCode, &s.FunctionID, db.TimeInto(&started), db.TimeInto(&finished), db.TimeInto(&retry),
-		&s.StdoutBytes, &s.StderrBytes)
+		&s.StdoutBytes, &s.StderrBytes, &detail)
+	if err == nil {
+		err = showDetail(&s, detail)
+	}
 	s.StartedAt, s.FinishedAt, s.RetryAt = optional(started), optional(finished), optional(retry)
 	s.DurationMS = duration(started, finished)
 	return s, handler, err
+}
+
+func showDetail(s *client.Step, stored string) error {
+	detail, err := decodeDetail(stored)
+	s.Parent, s.Instances, s.ChildRunID, s.AnsweredBy = detail.Parent, detail.Instances, detail.Child, detail.AnsweredBy
+	if detail.Parent != "" {
+		parts := strings.Split(detail.Item, "\x00")
+		for i := 1; i < len(parts); i += 2 {
+			parts[i] = "***" // the name of a secret
+		}
+		s.Item = new(strings.Join(parts, ""))
+	}
+	return err
 }
 
 // Attempts lists the ended attempts of the step with this number, oldest first.

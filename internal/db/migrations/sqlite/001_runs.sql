@@ -29,6 +29,8 @@ CREATE TABLE dag_runs (
     dir                TEXT NOT NULL,
     params             TEXT NOT NULL,
     warnings           TEXT NOT NULL DEFAULT '[]',
+    -- JSON: the step of another run that waits for this one.
+    parent             TEXT,
     scheduled_for      TEXT,
     created_at         TEXT NOT NULL,
     started_at         TEXT,
@@ -74,6 +76,8 @@ CREATE TABLE dag_step_results (
     stderr_bytes INTEGER NOT NULL DEFAULT 0,
     seq          INTEGER NOT NULL,
     depends      TEXT NOT NULL,
+    -- JSON, for what only some kinds of step have.
+    detail       TEXT NOT NULL,
     output       BLOB,
     PRIMARY KEY (run_id, number)
 ) WITHOUT ROWID;
@@ -101,12 +105,13 @@ CREATE TABLE dag_log_chunks (
     PRIMARY KEY (run_id, step, attempt, stream, start_byte)
 );
 
--- What others ask of a run's owner. The rows go when the run ends.
+-- What others ask of a run's owner. A row goes when it has been dealt with or,
+-- if it wants a reply, when that has been read.
 CREATE TABLE dag_requests (
-    seq     INTEGER PRIMARY KEY,
-    run_id  TEXT NOT NULL,
-    action  TEXT NOT NULL,
-    message TEXT NOT NULL
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    run_id TEXT NOT NULL,
+    body   TEXT NOT NULL,
+    reply  TEXT
 );
 
 -- Places in caps that span runs, held or waited for. Step -1 is the run itself.

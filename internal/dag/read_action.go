@@ -1,0 +1,77 @@
+package dag
+
+import (
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// checkAction checks that a step or a handler has exactly one thing to do, and no key that does not go with it.
+func (p *parser) checkAction(step value, s *stepDraft) {
+	given := slices.DeleteFunc(actionKeys(), func(key string) bool { return isBlank(child(step.Node, key)) })
+	switch {
+	case len(given) == 0:
+		p.errorf(step.Node, "dag_parse: %s: command or script required", step.key)
+		return
+	case len(given) > 1:
+		p.errorf(child(step.Node, given[1]), "dag_parse: %s: %s and %s cannot both be set (keep one, or make two steps)", step.key, given[0], given[1])
+		return
+	}
+	for _, key := range keysForeignTo(given[0]) {
+		if at := child(step.Node, key); !isBlank(at) {
+			p.errorf(at, "%s does not go with %s (remove it)", key, given[0])
+		}
+	}
+	if s.Foreach != nil {
+		s.Foreach.MaxParallel = s.maxParallel
+	} else if s.maxParallel > 0 {
+		p.errorf(child(step.Node, "max_parallel"), "max_parallel needs foreach (to cap a DAG's steps, write max_active_steps)")
+	}
+}
+
+func keysForeignTo(action string) []string {
+	switch action {
+	case "call":
+		return []string{"args", "output"}
+	case "approval":
+		return []string{"args", "output", "params"}
+	default:
+		return []string{"params"}
+	}
+}
+
+var (
+	foreach    = form[*Foreach]{(*parser).foreach, listOf(text).schema}
+	callParams = form[[]Var]{(*parser).callParams, func() schema { return schema{"type": "object", "additionalProperties": textSchema()} }}
+)
+
+func (p *parser) foreach(v value) *Foreach {
+	if v.Kind == yaml.SequenceNode {
+		if len(v.Content) > MaxSteps {
+			p.errorf(v.Node, "too many items: %d, and the limit is %d", len(v.Content), MaxSteps)
+			return nil
+		}
+		return &Foreach{Items: listOf(template).read(p, value{v.Node, "an item"})}
+	}
+	from := template.read(p, v)
+	switch {
+	case strings.Contains(from, "$"):
+	case v.Kind == yaml.ScalarNode && !isBlank(v.Node) && checkVariableName(from) == nil:
+		from = "${" + from + "}"
+	case v.Kind == yaml.ScalarNode:
+		p.errorf(v.Node, "foreach must be a list or a variable, not %s (write [a, b], or ${NAME})", describe(v.Node))
+	}
+	return &Foreach{From: from}
+}
+
+func (p *parser) callParams(v value) (params []Var) {
+	if v.Kind != yaml.MappingNode && !isNull(v.Node) {
+		p.errorf(v.Node, "params must be a map, not %s (write NAME: value lines)", describe(v.Node))
+	}
+	for name, val := range p.entries(v) {
+		p.check(name, checkVariableName(name.Value))
+		params = append(params, Var{name.Value, location.read(p, val)})
+	}
+	return params
+}

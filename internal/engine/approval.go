@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"dag_engine/internal/run"
+	"dag_engine/internal/store"
+)
+
+// Decision is a person's answer to an approval.
+type Decision struct {
+	Approve  bool
+	By, Note string
+}
+
+// Decide answers the approval with this name or id. The run's owner acts on it, now or when there is one.
+func (d *Desk) Decide(ctx context.Context, id, step string, decision Decision) error {
+	r, _, err := d.Store.Changes(ctx, id, 0)
+	if err != nil {
+		return err
+	}
+	var waiting []string
+	for _, s := range r.StepResults {
+		if s.Status != string(run.Waiting) || s.ChildRunID != "" {
+			continue
+		}
+		if waiting = append(waiting, strconv.Quote(s.Name)); s.Name != step && s.ID != step {
+			continue
+		}
+		_, err := d.Store.Ask(ctx, store.Request{Run: id, Answer: &run.Answer{
+			Step: s.Number, Attempt: s.Attempts, Outcome: decision.outcome(s.Message), By: decision.By}})
+		if errors.Is(err, store.ErrNotWaiting) || errors.Is(err, store.ErrEnded) {
+			return &Refusal{"not_waiting", fmt.Sprintf("step %q has just been answered, or has ended", step)}
+		}
+		d.nudge()
+		return err
+	}
+	return &Refusal{"not_waiting", fmt.Sprintf("no step %q is waiting for approval; waiting now: %s",
+		step, cmp.Or(strings.Join(waiting[:min(len(waiting), 10)], ", "), "none"))}
+}
+
+func (d Decision) outcome(question string) run.Outcome {
+	outcome, verb := run.Outcome{Status: run.Failed, Reason: run.ReasonRejected}, "rejected"
+	if d.Approve {
+		outcome, verb = run.Outcome{Status: run.Success}, "approved"
+	}
+	outcome.Message = strings.TrimSuffix(fmt.Sprintf("%s by %s (%s): %s", verb, d.By, question, d.Note), ": ")
+	return outcome
+}

@@ -1,0 +1,136 @@
+package run
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"dag_engine/internal/dag"
+)
+
+// A foreach step's own attempt only lists its items. The step then stays
+// running while an instance for each item goes through the walk as a step of its own.
+
+// fan is the instances of a foreach step.
+type fan struct {
+	// instances may be more than the items, after a longer earlier listing.
+	instances []StepID
+	// begun and settled count those that the walk has reached and settled.
+	begun, settled int
+}
+
+// Lists reports whether the step is a foreach step itself, rather than one of its instances.
+func (s *Step) Lists() bool { return s.Spec.Foreach != nil && s.Detail.Parent == "" }
+
+func (r *Run) addInstance(parentID StepID) StepID {
+	id := r.add(r.nodes[parentID].Spec, false)
+	n, parent := &r.nodes[id], &r.nodes[parentID]
+	if parent.fan == nil {
+		parent.fan = &fan{}
+	}
+	n.Name, n.Place, n.unmet = fmt.Sprintf("%s[%d]", parent.Name, len(parent.fan.instances)), parent.Place, 1
+	parent.fan.instances = append(parent.fan.instances, id)
+	return id
+}
+
+// fanOut gives an item to each instance. Those of an earlier listing keep their numbers, and so their old logs.
+func (r *Run) fanOut(id StepID, items []string) {
+	for index, item := range items {
+		if fan := r.nodes[id].fan; fan == nil || index == len(fan.instances) {
+			added := r.addInstance(id)
+			r.number(&r.nodes[added])
+		}
+		n := r.change(r.nodes[id].fan.instances[index])
+		n.Detail = Detail{Parent: r.nodes[id].Name, Index: index, Item: item}
+	}
+	n := &r.nodes[id]
+	n.Outcome, n.FinishedAt, n.Detail.Instances = Outcome{Status: Running}, never, new(len(items))
+}
+
+// instances returns those of the latest listing.
+func (n *node) instances() []StepID {
+	if n.fan == nil || n.Detail.Instances == nil {
+		return nil
+	}
+	return n.fan.instances[:*n.Detail.Instances]
+}
+
+// feed lets as many instances begin as max_parallel allows, and ends the step after the last.
+func (r *Run) feed(parent *node) {
+	instances := parent.instances()
+	if len(instances) == 0 || parent.fan.settled == len(instances) {
+		r.gather(parent)
+		r.reach(parent.id)
+		return
+	}
+	limit := cmp.Or(parent.Spec.Foreach.MaxParallel, len(instances))
+	for fan := parent.fan; fan.begun < len(instances) && fan.begun-fan.settled < limit; fan.begun++ {
+		n := &r.nodes[instances[fan.begun]]
+		n.unmet = 0
+		n.inherit(parent.visibleOutputs())
+		r.open++
+		r.reach(n.id)
+	}
+}
+
+func (r *Run) gather(parent *node) {
+	r.change(parent.id)
+	counts, first := map[Status]int{}, map[Status]*node{}
+	outputs := make([]string, 0, len(parent.instances()))
+	var unreadable *node
+	for _, id := range parent.instances() {
+		n := &r.nodes[id]
+		counts[n.Status]++
+		first[n.Status] = cmp.Or(first[n.Status], n)
+		if outputs = append(outputs, asJSON(n.Output)); n.Output != nil && !utf8.ValidString(*n.Output) {
+			unreadable = cmp.Or(unreadable, n)
+		}
+	}
+	output := "[" + strings.Join(outputs, ",") + "]"
+	parent.Outcome, parent.FinishedAt = Outcome{Status: Success}, r.now
+	switch failed := first[Failed]; {
+	case failed != nil:
+		parent.Outcome = Outcome{Failed, failed.Reason, fmt.Sprintf("%d of %d items failed, first %s: %s", counts[Failed], len(outputs), failed.Name, failed.Message)}
+	case first[Cancelled] != nil:
+		parent.Outcome = first[Cancelled].Outcome
+	case counts[Skipped] > 0 && counts[Success] == 0:
+		parent.Outcome = first[Skipped].Outcome
+	case parent.Spec.Output == "":
+	case unreadable != nil:
+		parent.Outcome = Outcome{Failed, ReasonOutput, fmt.Sprintf("the output of %s is not UTF-8, so it cannot go in a JSON array; pass a file instead", unreadable.Name)}
+	case len(output) > dag.MaxValueSize:
+		parent.Outcome = Outcome{Failed, ReasonOutput, "the items' outputs together are over the limit of 120 KiB for a variable; pass files instead"}
+	}
+	if parent.Spec.Output != "" && parent.Status != Skipped && unreadable == nil && len(output) <= dag.MaxValueSize {
+		parent.Output = &output
+	}
+	r.failFast(parent)
+}
+
+// QuotedSecret may stand before the name of a secret, which a stored value holds
+// between two NULs. It asks for the value as it would stand inside a JSON string.
+const QuotedSecret = `"`
+
+func asJSON(output *string) string {
+	if output == nil {
+		return "null"
+	}
+	parts := strings.Split(*output, "\x00")
+	for i, part := range parts {
+		if parts[i] = QuotedSecret + part; i%2 == 0 {
+			parts[i] = InsideJSONString(part)
+		}
+	}
+	return `"` + strings.Join(parts, "\x00") + `"`
+}
+
+// InsideJSONString escapes text to stand between the quotes of a JSON string.
+func InsideJSONString(text string) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // text always encodes
+	return quoted.String()[1 : quoted.Len()-len("\"\n")]
+}

@@ -1,0 +1,213 @@
+package run
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"dag_engine/internal/dag"
+)
+
+// Revision says which steps are to run again. The zero value means all that did not get to finish.
+type Revision struct {
+	// Steps, with their descendants, run again in place of those.
+	Steps []string `json:"steps,omitempty"`
+	// Latest replaces the definition. Changed and added steps run again too, with their descendants.
+	Latest *dag.DAG `json:"latest,omitempty"`
+	// OnlyChanged runs no others again.
+	OnlyChanged bool `json:"only_changed,omitempty"`
+	// Message continues the conversation of the one step named: now or, if it
+	// has yet to end, afterwards. Of its descendants only the unfinished run again.
+	Message string `json:"message,omitempty"`
+}
+
+// The refusals of a Revision that callers tell apart.
+var (
+	ErrStepRunning = errors.New("is running")
+	// ErrEnding is about a run that has its verdict. Once it has ended it can be revised.
+	ErrEnding = errors.New("the run is ending")
+)
+
+// Revise applies a Revision, or fails and leaves the run as it was. A run that
+// had ended is queued again, ready for Resume. One under way carries on, with
+// its attempts in flight; only its owner may revise it.
+func (r *Run) Revise(revision Revision, now time.Time) (Effects, error) {
+	reopening := r.state.Status.Ended()
+	if !reopening && r.state.Verdict != "" {
+		return Effects{}, ErrEnding
+	}
+	next := Load(cmp.Or(revision.Latest, r.dag), r.Snapshot())
+	next.now = now
+	plan, err := next.plan(revision, r.dag)
+	if err != nil {
+		return Effects{}, err
+	}
+	for i := range next.nodes {
+		n := &next.nodes[i]
+		switch {
+		case n.Handler && reopening && (n.Name != Gate || n.Status != Success):
+			next.reset(n, afresh)
+		case i < len(plan) && plan[i] != stays:
+			next.reset(n, plan[i])
+		case revision.Latest != nil && n.stored:
+			next.change(n.id) // its place in the file may have moved
+		}
+	}
+	if revision.Message != "" {
+		next.say(revision.Steps[0], revision.Message, plan)
+	}
+
+	if reopening {
+		next.state = State{Outcome: Outcome{Status: Queued}, StartedAt: r.state.StartedAt}
+	} else if r.phase != loaded {
+		next.carryOn(r)
+	}
+	*r = *next
+	return r.takeEffects(), nil
+}
+
+// rerun is what a Revision does to a step.
+type rerun int
+
+const (
+	stays rerun = iota
+	// continued keeps what the step has done so far: its finished items, its child run.
+	continued
+	afresh
+)
+
+func (r *Run) plan(revision Revision, previous *dag.DAG) ([]rerun, error) {
+	if len(r.dag.Steps) == 0 {
+		return nil, errors.New("the run has no definition, since its file was invalid; retry it with the latest")
+	}
+	named, err := find(r.dag, revision.Steps)
+	if err != nil {
+		return nil, err
+	} else if revision.Message != "" && len(named) != 1 {
+		return nil, errors.New("a message goes to one step")
+	}
+	below, outdated := r.dag.Downstream(named...), r.dag.Downstream(r.changedSince(previous)...)
+	plan := make([]rerun, len(r.dag.Steps))
+	for i := range plan {
+		switch n, chosen := &r.nodes[i], slices.Contains(named, i); {
+		case outdated[i] && n.Reason != ReasonExcluded:
+			plan[i] = afresh
+		case revision.Message != "":
+			if n.Status.Ended() && (chosen || below[i] && n.unfinished()) {
+				plan[i] = continued
+			}
+		case n.unfinished() && (chosen || len(named) == 0 && !revision.OnlyChanged):
+			plan[i] = continued
+		case below[i]:
+			plan[i] = afresh
+		}
+	}
+	if r.state.Status == Success && !revision.OnlyChanged && slices.Max(plan) == stays {
+		return nil, errors.New("the run succeeded, so there is nothing to retry; name a step to run it again")
+	}
+	return plan, r.checkPlan(plan, named)
+}
+
+func (r *Run) checkPlan(plan []rerun, named []int) error {
+	affected := slices.Clone(r.dropped)
+	for i := range plan {
+		if plan[i] != stays {
+			affected = append(affected, r.nodes[i].Step)
+		}
+	}
+	for _, step := range affected {
+		if step.Status == Running || step.Status == Waiting {
+			return fmt.Errorf("step %q %w; wait for it to end, or cancel the run", step.Name, ErrStepRunning)
+		}
+	}
+	// A step that would only be skipped again is not worth reopening the run for.
+	for _, step := range named {
+		for _, name := range r.dag.Steps[step].Depends {
+			i, _ := r.dag.Index(name)
+			if n := &r.nodes[i]; plan[i] == stays && n.obstacleForDependents().severity != unblocked {
+				return fmt.Errorf("step %q depends on %q, which ended %s; retry that step, or the whole run", r.nodes[step].Name, name, n.Status)
+			}
+		}
+	}
+	return nil
+}
+
+func (n *node) unfinished() bool {
+	if n.Status != Skipped {
+		return n.Status == Failed || n.Status == Cancelled
+	}
+	return n.Reason == ReasonUpstream || n.Reason == ReasonPrecondition && n.StartedAt.IsZero()
+}
+
+func (r *Run) reset(n *node, how rerun) {
+	if !n.Handler || n.stored {
+		r.change(n.id)
+	}
+	n.Result, n.Retries = Result{Outcome: Outcome{Status: Pending}}, 0
+	n.StartedAt, n.FinishedAt, n.RetryAt = never, never, never
+	for _, id := range n.instances() {
+		if instance := &r.nodes[id]; how == afresh || instance.unfinished() {
+			r.reset(instance, how)
+			instance.Detail.Dropped = how == afresh
+		}
+	}
+	if how == afresh {
+		n.Detail.Instances, n.Detail.Child, n.Detail.Message = nil, "", ""
+	}
+}
+
+func (r *Run) say(step, message string, plan []rerun) {
+	i, _ := r.dag.Find(step)
+	if n := r.change(StepID(i)); plan[i] == continued {
+		n.Detail.Message = message
+	} else {
+		n.Detail.Queued = append(slices.Clip(n.Detail.Queued), message)
+	}
+}
+
+// carryOn takes over the attempts of the run as it was, and walks afresh.
+func (r *Run) carryOn(old *Run) {
+	for i := range old.nodes {
+		was := &old.nodes[i]
+		id := r.byNumber[was.Number]
+		stopped, inFlight := old.running[was.id]
+		if inFlight {
+			r.running[id] = stopped
+		} else if stopped, inFlight = old.awaiting[was.id]; inFlight {
+			r.awaiting[id] = stopped
+		}
+		if inFlight {
+			r.nodes[id].claimed = was.claimed
+		} else {
+			r.release(was)
+		}
+	}
+	r.advance()
+}
+
+func (r *Run) changedSince(previous *dag.DAG) (changed []int) {
+	if previous == r.dag {
+		return nil
+	}
+	for i, step := range r.dag.Steps {
+		if old, ok := previous.Index(step.Name); !ok || !reflect.DeepEqual(work(previous.Steps[old]), work(step)) {
+			changed = append(changed, i)
+		}
+	}
+	return changed
+}
+
+// work is what a step does, less how it is described and supervised: a longer
+// timeout is no reason to repeat a step that has finished.
+func work(step dag.Step) dag.Step {
+	step.ID, step.Description, step.Tags = "", "", nil
+	step.Timeout, step.Retry, step.ContinueOn, step.Pool = 0, dag.RetryPolicy{}, dag.ContinueOn{}, ""
+	step.Depends = slices.Sorted(slices.Values(step.Depends))
+	if step.Foreach != nil {
+		step.Foreach = &dag.Foreach{Items: step.Foreach.Items, From: step.Foreach.From}
+	}
+	return step
+}

@@ -1,0 +1,52 @@
+package store
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"dag_engine/internal/client"
+	"dag_engine/internal/db"
+	"dag_engine/internal/run"
+)
+
+// Parent is the attempt of a call step that waits for a run. Its JSON form is a stored format.
+type Parent struct {
+	Run     string `json:"run"`
+	Step    int    `json:"step"`
+	Attempt int    `json:"attempt"`
+	// Callers names the DAGs that led to the call, outermost first.
+	Callers []string `json:"callers"`
+}
+
+// linkToParent makes the calling step wait in the very transaction that starts
+// its child, so that a crash leaves neither a lost attempt with a live child nor the reverse.
+func linkToParent(tx *db.Tx, child *Record, caller run.Step, seq int64) error {
+	parent := child.Parent
+	caller.Detail.Child = child.ID
+	linked, err := tx.Exec(`UPDATE dag_step_results SET status = 'waiting', detail = $4, seq = $5
+		WHERE run_id = $1 AND number = $2 AND attempts = $3 AND status = 'running'`,
+		parent.Run, parent.Step, parent.Attempt, encodeDetail(&caller.Detail), seq)
+	if err != nil || linked == 0 {
+		return cmp.Or(err, errCallerGone)
+	}
+	body, err := json.Marshal(parent)
+	if err == nil {
+		_, err = tx.Exec("UPDATE dag_runs SET parent = $2 WHERE id = $1", child.ID, string(body))
+	}
+	return err
+}
+
+var errCallerGone = errors.New("the calling step is no longer running")
+
+// tellParent answers the calling step, if there is one, with how its child ended.
+func tellParent(tx *db.Tx, parent *Parent, childID string, outcome run.Outcome) error {
+	if parent == nil {
+		return nil
+	}
+	outcome.Message = strings.TrimSuffix(fmt.Sprintf("run %s ended %s: %s", client.ShortID(childID), outcome.Status, outcome.Message), ": ")
+	_, err := ask(tx, Request{Run: parent.Run, Answer: &run.Answer{Step: parent.Step, Attempt: parent.Attempt, Outcome: outcome}})
+	return err
+}

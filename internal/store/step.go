@@ -1,0 +1,76 @@
+package store
+
+import (
+	"encoding/json"
+	"reflect"
+
+	"dag_engine/internal/db"
+	"dag_engine/internal/run"
+)
+
+func saveAttempts(tx *db.Tx, runID string, attempts []run.Step) error {
+	for i := range attempts {
+		a := &attempts[i]
+		_, err := tx.Exec(`INSERT INTO dag_attempts (run_id, step, attempt, status, reason, message, exit_code, started_at, finished_at)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING`,
+			runID, a.Number, a.Attempts, string(a.Status), string(a.Reason), text(a.Message), a.ExitCode,
+			db.Time(a.StartedAt), db.Time(a.FinishedAt))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Nowhere is the Place of a step that is kept but no longer shown.
+const Nowhere = -1
+
+func saveSteps(tx *db.Tx, runID string, seq int64, steps []run.Step) error {
+	for i := range steps {
+		s := &steps[i]
+		var output, place any
+		depends := s.Spec.Depends
+		if s.Detail.Parent != "" {
+			depends = nil
+		}
+		if !s.Detail.Dropped && s.Place != Nowhere {
+			place = s.Place
+		}
+		if s.Output != nil {
+			output = append([]byte{}, *s.Output...)
+		}
+		_, err := tx.Exec(`INSERT INTO dag_step_results AS old (run_id, number, name, handler, place, step_id, depends, status,
+				reason, message, exit_code, output, cleared, attempts, retries, started_at, finished_at, retry_at, seq, detail)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
+			ON CONFLICT (run_id, number) DO UPDATE SET place = $5, step_id = $6, depends = $7, status = $8,
+				reason = $9, message = $10, exit_code = $11, output = $12, cleared = $13, attempts = $14, retries = $15,
+				started_at = $16, finished_at = $17, retry_at = $18, seq = $19, detail = $20,
+				stdout_bytes = CASE WHEN old.attempts = $14 THEN old.stdout_bytes ELSE 0 END,
+				stderr_bytes = CASE WHEN old.attempts = $14 THEN old.stderr_bytes ELSE 0 END`,
+			runID, s.Number, s.Name, s.Handler, place, s.Spec.ID+s.Name[len(s.Spec.Name):], db.List(depends), string(s.Status),
+			string(s.Reason), text(s.Message), s.ExitCode, output, s.Cleared, s.Attempts, s.Retries,
+			db.Time(s.StartedAt), db.Time(s.FinishedAt), db.Time(s.RetryAt), seq, encodeDetail(&s.Detail))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// noDetail is what nearly every step has, and is spared the encoder.
+const noDetail = "{}"
+
+func encodeDetail(detail *run.Detail) string {
+	if reflect.ValueOf(detail).Elem().IsZero() {
+		return noDetail
+	}
+	encoded, _ := json.Marshal(detail) // it holds nothing that cannot be encoded
+	return string(encoded)
+}
+
+func decodeDetail(text string) (detail run.Detail, err error) {
+	if text != noDetail {
+		err = json.Unmarshal([]byte(text), &detail)
+	}
+	return detail, err
+}
