@@ -74,6 +74,7 @@ type Step struct {
 
 	Foreach *Foreach `json:"foreach,omitempty"`
 	Args    []string `json:"args,omitempty"`
+	Prompt  *Prompt  `json:"prompt,omitempty"`
 	// Shell is zero where the DAG's applies.
 	Shell Shell `json:"shell,omitzero"`
 	// Dir is relative to the DAG's.
