@@ -155,7 +155,7 @@ func testManyPages(f fixture) {
 	f.execute(`WITH RECURSIVE n(i) AS (SELECT 100 UNION ALL SELECT i + 1 FROM n WHERE i < 2399)
 		INSERT INTO dag_runs (number, seq, id, dag_name, status, trigger, fingerprint, definition, file, dir, params, created_at, finished_at, owner, served, epoch)
 		SELECT i, seq, 'run' || i, 'b', status, trigger, fingerprint, definition, file, dir, params, created_at, finished_at, owner, served, epoch FROM n, dag_runs`)
-	f.execute("INSERT INTO dag_requests SELECT number, id, 'cancel', '' FROM dag_runs WHERE dag_name = 'b'")
+	f.execute("INSERT INTO dag_requests (run_id, body) SELECT id, '{}' FROM dag_runs WHERE dag_name = 'b'")
 	f.execute("DELETE FROM dag_runs WHERE number >= 1300")
 	swept, err := f.Sweep(f.Context())
 	f.check(err)
@@ -170,11 +170,12 @@ func testSweep(f fixture) {
 	gone, kept := f.past("gone", noon), f.past("kept", noon)
 	holder, waiter := f.record("kept", oneStep), f.record("kept", oneStep)
 	for _, record := range []*store.Record{holder, waiter} {
-		_, err := f.Create(f.Context(), record, []store.Cap{{Name: "one", Size: 1}}, nil)
+		_, err := f.Create(f.Context(), record, []store.Cap{{Name: "one", Size: 1}}, nil, nil)
 		f.check(err)
 	}
 	f.equal("blocked", waiter.Blocked, true)
-	f.check(f.RequestCancel(f.Context(), holder.ID, "", false))
+	_, err := f.Ask(f.Context(), store.Request{Run: holder.ID, Cancel: &run.Cancel{}})
+	f.check(err)
 	f.execute("DELETE FROM dag_runs WHERE id IN ($1, $2)", gone, holder.ID)
 
 	want := store.Swept{Runs: 2, Definitions: 1}
