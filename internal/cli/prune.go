@@ -35,7 +35,9 @@ removes what a clean-up with sqlite3 has left behind.`,
 		if err != nil {
 			return misusef("--older-than: %w", err)
 		}
-		if expiry.DAG, _ = dag.NameOf(expiry.DAG); cmd.Flags().Changed("dag") && strings.Trim(expiry.DAG, ".") == "" {
+		if expiry.DAG != "" {
+			expiry.DAG, _ = dag.NameOf(expiry.DAG) // Its file will do.
+		} else if cmd.Flags().Changed("dag") {
 			return misusef("--dag needs a name; leave it out to prune every DAG")
 		}
 		expiry.Before = time.Now().Add(-age).UTC()

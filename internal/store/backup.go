@@ -87,7 +87,13 @@ func (s *Store) copyTo(ctx context.Context, path string, b *Backup, amend func(*
 	if err := amend(copied); err != nil {
 		return err
 	}
-	return copied.Read(ctx, func(tx *db.Tx) error { return tx.Query("SELECT count(*) FROM dag_runs").Scan(&b.Runs) })
+	return copied.Write(ctx, func(tx *db.Tx) error {
+		// The original goes on firing slots, so the copy must not catch up on them: its schedules start anew.
+		if _, err := tx.Exec("UPDATE dag_schedules SET schedules = '[]', through = NULL"); err != nil {
+			return err
+		}
+		return tx.Query("SELECT count(*) FROM dag_runs").Scan(&b.Runs)
+	})
 }
 
 // awaitLogFiles polls, since a lock that is waited for in the kernel cannot be given up.

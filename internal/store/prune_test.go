@@ -229,6 +229,8 @@ func TestBackupIsOneMoment(t *testing.T) {
 	logs := filepath.Join(f.Dir(), "logs", id)
 	f.check(os.WriteFile(filepath.Join(logs, "0.2.stdout"), []byte("of an attempt after the snapshot"), 0o600))
 
+	f.check(f.Write(t.Context(), store.Schedule{DAG: "a", Paused: true, Crons: []string{"@hourly"}, Through: noon}.Save))
+
 	path := filepath.Join(t.TempDir(), "new", "it's ?copy.db")
 	backup, err := f.Backup(t.Context(), path, func(*store.Store) error {
 		_, err := f.Prune(t.Context(), store.Expiry{Before: noon.Add(day)})
@@ -242,6 +244,7 @@ func TestBackupIsOneMoment(t *testing.T) {
 	copied := open(t, path)
 	f.equal("log", copied.view(id).StepResults[0].Stdout, strings.Repeat("\x00", 8<<10))
 	f.equal("mode", copied.column("PRAGMA journal_mode"), []string{"wal"})
+	f.equal("paused, and owed no slot", copied.column("SELECT schedules FROM dag_schedules WHERE paused AND through IS NULL"), []string{"[]"})
 	swept, err := f.Sweep(t.Context())
 	f.check(err)
 	f.equal("swept afterwards", swept.LogFolders, 1)
