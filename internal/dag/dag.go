@@ -71,6 +71,9 @@ type Step struct {
 	Params []Var  `json:"params,omitempty"`
 	// Approval is a question for a person.
 	Approval string `json:"approval,omitempty"`
+	HTTP     *HTTP  `json:"http,omitempty"`
+	// Container goes with Command or Script, or is the action itself.
+	Container *Container `json:"container,omitempty"`
 
 	Foreach *Foreach `json:"foreach,omitempty"`
 	Args    []string `json:"args,omitempty"`

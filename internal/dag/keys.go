@@ -87,6 +87,10 @@ var stepKeys = table[stepDraft]{
 		"The params of the DAG that is called. Variables expand."),
 	key("approval", location, func(s *stepDraft) *string { return &s.Approval },
 		"A question. The step waits until someone approves or rejects."),
+	key("http", request, func(s *stepDraft) **HTTP { return &s.HTTP },
+		"A request to make. The answer's body is stdout; 4xx and 5xx fail."),
+	key("container", container, func(s *stepDraft) **Container { return &s.Container },
+		"The container in which the command or script runs. With neither, the image's own command runs, with args."),
 	key("foreach", foreach, func(s *stepDraft) **Foreach { return &s.Foreach },
 		"A list, or a variable that holds a JSON array or lines. The step runs once for each $ITEM."),
 	key("max_parallel", count, func(s *stepDraft) *int { return &s.maxParallel },
@@ -114,12 +118,12 @@ var stepKeys = table[stepDraft]{
 }
 
 var (
-	defaultsKeys = stepKeys.without(append(actionKeys(), "name", "id", "depends", "output", "params", "foreach", "max_parallel")...)
+	defaultsKeys = stepKeys.without(append(actionKeys(), "name", "id", "depends", "output", "params", "container", "foreach", "max_parallel")...)
 	handlerKeys  = stepKeys.without("depends", "approval", "foreach", "max_parallel")
 )
 
 // actionKeys are the keys that say what a step does. It has one of them.
-func actionKeys() []string { return []string{"command", "script", "call", "approval"} }
+func actionKeys() []string { return []string{"command", "script", "call", "approval", "http"} }
 
 var hookKeys = table[handlers]{
 	hook(OnInit, "Runs before the steps. If it fails, they are skipped."),

@@ -11,6 +11,8 @@ import (
 func (p *parser) checkAction(step value, s *stepDraft) {
 	given := slices.DeleteFunc(actionKeys(), func(key string) bool { return isBlank(child(step.Node, key)) })
 	switch {
+	case len(given) == 0 && s.Container != nil:
+		given = []string{"container"}
 	case len(given) == 0:
 		p.errorf(step.Node, "dag_parse: %s: command or script required", step.key)
 		return
@@ -23,6 +25,9 @@ func (p *parser) checkAction(step value, s *stepDraft) {
 			p.errorf(at, "%s does not go with %s (remove it)", key, given[0])
 		}
 	}
+	if s.Container != nil && s.Container.Entrypoint != "" && given[0] != "container" {
+		p.errorf(child(step.Node, "container"), "entrypoint does not go with %s, which runs under the shell (use args, or remove it)", given[0])
+	}
 	if s.Foreach != nil {
 		s.Foreach.MaxParallel = s.maxParallel
 	} else if s.maxParallel > 0 {
@@ -33,17 +38,21 @@ func (p *parser) checkAction(step value, s *stepDraft) {
 func keysForeignTo(action string) []string {
 	switch action {
 	case "call":
-		return []string{"args", "output"}
+		return []string{"args", "output", "container"}
 	case "approval":
-		return []string{"args", "output", "params"}
-	default:
+		return []string{"args", "output", "params", "container"}
+	case "command", "script", "container":
 		return []string{"params"}
+	case "http":
+		return []string{"args", "params", "container"}
+	default:
+		return []string{"params", "container"}
 	}
 }
 
 var (
 	foreach    = form[*Foreach]{(*parser).foreach, listOf(text).schema}
-	callParams = form[[]Var]{(*parser).callParams, func() schema { return schema{"type": "object", "additionalProperties": textSchema()} }}
+	callParams = namedTexts(checkVariableName)
 )
 
 func (p *parser) foreach(v value) *Foreach {
@@ -65,13 +74,17 @@ func (p *parser) foreach(v value) *Foreach {
 	return &Foreach{From: from}
 }
 
-func (p *parser) callParams(v value) (params []Var) {
-	if v.Kind != yaml.MappingNode && !isNull(v.Node) {
-		p.errorf(v.Node, "params must be a map, not %s (write NAME: value lines)", describe(v.Node))
+// namedTexts is the form of a map whose values are expanded, in its written order.
+func namedTexts(checkName func(string) error) form[[]Var] {
+	read := func(p *parser, v value) (list []Var) {
+		if v.Kind != yaml.MappingNode && !isNull(v.Node) {
+			p.errorf(v.Node, "%s must be a map, not %s (write NAME: value lines)", v.key, describe(v.Node))
+		}
+		for name, val := range pairs(v.Node) { // x- is how many a header begins
+			p.check(name, checkName(name.Value))
+			list = append(list, Var{name.Value, location.read(p, value{val, name.Value})})
+		}
+		return list
 	}
-	for name, val := range p.entries(v) {
-		p.check(name, checkVariableName(name.Value))
-		params = append(params, Var{name.Value, location.read(p, val)})
-	}
-	return params
+	return form[[]Var]{read, func() schema { return schema{"type": "object", "additionalProperties": textSchema()} }}
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 
 	"dag_engine/internal/dag"
@@ -87,6 +88,8 @@ func (a *attempt) run(ctx context.Context) (result run.Result, err error) {
 	switch {
 	case a.spec.Approval != "":
 		err = a.ask(&result)
+	case a.spec.HTTP != nil:
+		return a.request(ctx, result)
 	case a.spec.Call != "":
 		err = a.call(ctx, &result)
 	case a.launch.Step.Handler && a.spec.Name == run.Gate: // which is only its preconditions
@@ -171,17 +174,25 @@ func (a *attempt) shell() dag.Shell {
 
 // job also returns the file of a script, for the caller to remove.
 func (a *attempt) job() (j job, script string, err error) {
-	args := make([]string, len(a.spec.Args))
-	for i, arg := range a.spec.Args {
-		if args[i], err = a.place.variables.expand(arg); err != nil {
-			return j, "", fmt.Errorf("args[%d]: %w", i, err)
+	args, err := a.place.variables.expandAll(a.spec.Args)
+	if err != nil {
+		return j, "", fmt.Errorf("args: %w", err)
+	}
+	var argv []string
+	if a.spec.Script != "" {
+		if argv, script, err = a.place.writeScript(a.shell(), a.spec.Script, a.scope.executor.home.Name()); err != nil {
+			return j, script, err
 		}
 	}
-	if a.spec.Script != "" {
-		return a.place.script(a.shell(), a.spec.Script, args, a.scope.executor.home.Name())
+	switch {
+	case a.spec.Container != nil:
+		j, err = a.inContainer(argv, script, args)
+	case script != "":
+		j, err = a.place.job(slices.Concat(argv, []string{script}, args))
+	default:
+		j, err = a.place.command(a.shell(), a.spec.Command, args)
 	}
-	j, err = a.place.command(a.shell(), a.spec.Command, args)
-	return j, "", err
+	return j, script, err
 }
 
 // execute runs a job into the attempt's logs, and into stdout if the step has an output.

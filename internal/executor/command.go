@@ -12,6 +12,9 @@ import (
 	"dag_engine/internal/dag"
 )
 
+// defaultPath is searched where a step has no PATH.
+const defaultPath = "/usr/local/bin:/usr/bin:/bin"
+
 // place is a directory and variables: where commands and scripts become processes.
 type place struct {
 	dir       string
@@ -40,23 +43,31 @@ func resolve(base, path string) string {
 	return filepath.Join(base, path)
 }
 
-// command hands text to the shell unchanged. args reach it as parameters, never as text.
-func (p *place) command(sh dag.Shell, text string, args []string) (job, error) {
-	shell := newShell(sh)
-	argv := slices.Concat(shell.words, []string{shell.commandFlag})
+// commandLine hands text to the shell unchanged. args reach it as parameters, never as text.
+func (s shell) commandLine(text string, args []string) ([]string, error) {
+	argv := slices.Concat(s.words, []string{s.commandFlag})
 	switch {
 	case len(args) == 0:
 		argv = append(argv, text)
-	case shell.posix:
+	case s.posix:
 		line, err := withParameters(text)
 		if err != nil {
-			return job{}, err
+			return nil, err
 		}
 		argv = append(argv, line, argv[0])
 	default:
 		argv = append(argv, strings.TrimSpace(text))
 	}
-	j, err := p.job(append(argv, args...))
+	return append(argv, args...), nil
+}
+
+func (p *place) command(sh dag.Shell, text string, args []string) (job, error) {
+	shell := newShell(sh)
+	argv, err := shell.commandLine(text, args)
+	if err != nil {
+		return job{}, err
+	}
+	j, err := p.job(argv)
 	if direct, ok := p.withoutShell(shell, text, args); ok {
 		// Should that not start, the shell does what it always does, or says why not.
 		j.programs = slices.Insert(j.programs, 0, direct)
@@ -82,17 +93,17 @@ func (p *place) withoutShell(shell shell, text string, args []string) (program, 
 	return program{path, append(words, args...)}, ok
 }
 
-// script writes text to a private file, which the caller removes, and runs that.
+// writeScript writes text to a private file, which the caller removes, and says what reads it.
 // The kernel is not asked to read the #! line, so the folder may be noexec.
-func (p *place) script(sh dag.Shell, text string, args []string, folder string) (j job, file string, err error) {
-	argv := interpreter(text)
+func (p *place) writeScript(sh dag.Shell, text, folder string) (argv []string, file string, err error) {
+	argv = interpreter(text)
 	if argv == nil {
 		argv = newShell(sh).words
 	}
 	language := languageOf(argv)
 	if !readsVariables(language) {
 		if text, err = p.variables.pasteInto(text); err != nil {
-			return j, "", err
+			return nil, "", err
 		}
 	}
 	pattern := "script-*"
@@ -101,18 +112,17 @@ func (p *place) script(sh dag.Shell, text string, args []string, folder string) 
 	}
 	written, err := os.CreateTemp(folder, pattern)
 	if err != nil {
-		return j, "", fmt.Errorf("cannot write the script: %w", err)
+		return nil, "", fmt.Errorf("cannot write the script: %w", err)
 	}
 	_, err = written.WriteString(text)
 	if err = errors.Join(err, written.Close()); err != nil {
-		return j, written.Name(), fmt.Errorf("cannot write the script: %w", err)
+		return nil, written.Name(), fmt.Errorf("cannot write the script: %w", err)
 	}
-	j, err = p.job(slices.Concat(argv, []string{written.Name()}, args))
-	return j, written.Name(), err
+	return argv, written.Name(), nil
 }
 
 func (p *place) job(argv []string) (job, error) {
-	path, ok := p.lookPath(argv[0], "/usr/local/bin:/usr/bin:/bin")
+	path, ok := p.lookPath(argv[0], defaultPath)
 	if !ok {
 		return job{}, fmt.Errorf("%s: command not found; give its full path, or add its folder to PATH", argv[0])
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"syscall"
 	"time"
 
@@ -30,6 +31,8 @@ type job struct {
 	stdout, stderr io.Writer
 	// afterLate is called if the writers were still in use when run returned, once they no longer are.
 	afterLate func()
+	// undo, if set, runs unless the process exits by itself.
+	undo *undo
 }
 
 // exit is how a process ended.
@@ -68,6 +71,13 @@ func (s *Scope) run(ctx context.Context, j job) (exit, error) {
 	if err != nil {
 		return exit{}, fmt.Errorf("cannot record the process: %w", err)
 	}
+	if j.undo != nil {
+		path, err := j.undo.save(s.executor.home.Name(), started.serial)
+		defer func() { _ = os.Remove(path) }() // at worst it goes with the owner's folder
+		if err != nil {
+			return exit{}, fmt.Errorf("cannot record the process: %w", err)
+		}
+	}
 	pid, output, err := s.executor.spawn(j, marker(ledger.owner, started.serial))
 	if err != nil {
 		return exit{}, err
@@ -85,6 +95,9 @@ func (s *Scope) run(ctx context.Context, j job) (exit, error) {
 	if ended.stopped {
 		output.copyUntil(func() bool { return isClosed(terminated) })
 		<-terminated
+	}
+	if j.undo != nil && (ended.stopped || status.Signaled()) {
+		j.undo.run()
 	}
 
 	deadline := time.Now().Add(linger)

@@ -131,5 +131,6 @@ func reap(home string, ledger *os.File, fresh bool) error {
 		}
 	}
 	terminate(certain, orphanGrace, nil)
+	undoAll(home)
 	return os.RemoveAll(home)
 }
