@@ -1,0 +1,132 @@
+package lineage
+
+import (
+	"database/sql"
+	"errors"
+	"time"
+
+	"dag_engine/internal/db"
+)
+
+// jobRow is a row of lineage_jobs.
+type jobRow struct {
+	number int64
+	id     ID
+	hidden bool
+	runs   int
+	// floor is the rank of the oldest run that counts for each side's edges.
+	floor [2]string
+	edges [2]numbers
+	facts facts
+	span
+}
+
+const jobColumns = "j.number, j.namespace, j.name, j.hidden, j.runs, j.created_at, j.updated_at, j.input_floor, j.output_floor, j.inputs, j.outputs, j.facts"
+
+func scanJob(row db.Row) (*jobRow, error) {
+	j := &jobRow{}
+	return j, row.Scan(&j.number, &j.id.Namespace, &j.id.Name, &j.hidden, &j.runs, db.TimeInto(&j.created), db.TimeInto(&j.updated),
+		&j.floor[input], &j.floor[output], &j.edges[input], &j.edges[output], &j.facts)
+}
+
+func findJob(tx *db.Tx, id ID) (*jobRow, error) {
+	return scanJob(tx.Query("SELECT "+jobColumns+" FROM lineage_jobs j WHERE namespace = $1 AND name = $2", id.Namespace, id.Name))
+}
+
+func jobByNumber(tx *db.Tx, number int64) (*jobRow, error) {
+	return scanJob(tx.Query("SELECT "+jobColumns+" FROM lineage_jobs j WHERE number = $1", number))
+}
+
+// mentionJob returns a job that is to be saved. It creates it, or brings it back, as needed.
+func mentionJob(tx *db.Tx, id ID, at time.Time) (*jobRow, error) {
+	j, err := findJob(tx, id)
+	if errors.Is(err, sql.ErrNoRows) {
+		j = &jobRow{id: id, hidden: true, facts: facts{}}
+		err = tx.Query(`INSERT INTO lineage_jobs (namespace, name, hidden, runs, created_at, updated_at, input_floor, output_floor, inputs, outputs, facts)
+			VALUES ($1, $2, TRUE, 0, $3, $3, '', '', '', '', '') RETURNING number`, id.Namespace, id.Name, db.Time(at)).Scan(&j.number)
+	}
+	if err == nil && j.hidden {
+		j.hidden, err = false, mentionEntry(tx, Namespaces, id.Namespace, "", at)
+	}
+	j.include(at)
+	return j, err
+}
+
+func (j *jobRow) save(tx *db.Tx) error {
+	encoded, err := j.facts.encode()
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(`UPDATE lineage_jobs SET hidden = $1, runs = $2, created_at = $3, updated_at = $4, input_floor = $5, output_floor = $6,
+		inputs = $7, outputs = $8, facts = $9 WHERE number = $10`, j.hidden, j.runs, db.Time(j.created), db.Time(j.updated),
+		j.floor[input], j.floor[output], j.edges[input].encode(), j.edges[output].encode(), encoded, j.number)
+	return err
+}
+
+// follow brings the edges up to date with a change in one of the job's runs.
+// They are those of its latest completed run that names a dataset, and of all later runs.
+func (j *jobRow) follow(tx *db.Tx, before, run *runRow) error {
+	if !run.namesDatasets() || max(before.rank, run.rank) < min(j.floor[input], j.floor[output]) {
+		return nil
+	}
+	if run.state == Completed || before.state == Completed || run.rank < before.rank {
+		return j.redraw(tx)
+	}
+	edges := j.edges
+	for s := range edges {
+		if run.rank > j.floor[s] {
+			edges[s] = edges[s].with(run.datasets[s]...)
+		}
+	}
+	return j.setEdges(tx, edges)
+}
+
+// redraw works the edges out afresh, from the latest run backwards. A job event
+// counts as a completed run, but only for the sides that it names.
+func (j *jobRow) redraw(tx *db.Tx) error {
+	var edges [2]numbers
+	j.floor = [2]string{}
+	// Nearly always, the latest run settles it.
+	for below, limit := "~", 1; j.floor[input] == "" || j.floor[output] == ""; limit = 64 {
+		from := below
+		err := tx.Query(`SELECT rank, state, static, inputs, outputs FROM lineage_runs
+			WHERE job = $1 AND rank < $2 AND (inputs <> '' OR outputs <> '') ORDER BY rank DESC LIMIT $3`, j.number, from, limit).Each(func(row db.Row) error {
+			var r runRow
+			err := row.Scan(&below, (*string)(&r.state), &r.static, &r.datasets[input], &r.datasets[output])
+			for s, named := range r.datasets {
+				if j.floor[s] != "" {
+					continue
+				}
+				edges[s] = append(edges[s], named...)
+				if r.state == Completed && (!r.static || len(named) > 0) {
+					j.floor[s] = below
+				}
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if below == from {
+			break
+		}
+	}
+	return j.setEdges(tx, [2]numbers{edges[input].with(), edges[output].with()})
+}
+
+func (j *jobRow) setEdges(tx *db.Tx, edges [2]numbers) error {
+	for s := range edges {
+		for _, dataset := range j.edges[s].without(edges[s]) {
+			if _, err := tx.Exec("DELETE FROM lineage_edges WHERE dataset = $1 AND side = $2 AND job = $3", dataset, s, j.number); err != nil {
+				return err
+			}
+		}
+		for _, dataset := range edges[s].without(j.edges[s]) {
+			if _, err := tx.Exec("INSERT INTO lineage_edges (dataset, side, job) VALUES ($1, $2, $3)", dataset, s, j.number); err != nil {
+				return err
+			}
+		}
+	}
+	j.edges = edges
+	return nil
+}

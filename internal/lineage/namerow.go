@@ -1,0 +1,139 @@
+package lineage
+
+import (
+	"database/sql"
+	"errors"
+	"time"
+
+	"dag_engine/internal/db"
+)
+
+// nameRow is a row of lineage_datasets: one name of a dataset, and what was said under it.
+type nameRow struct {
+	number, root int64
+	id           ID
+	hidden       bool
+	// named is when it was first an event's own name for the dataset, rather than a symlink.
+	named time.Time
+	facts facts
+	span
+}
+
+const nameColumns = "d.number, d.root, d.namespace, d.name, d.hidden, d.created_at, d.updated_at, d.named_at, d.facts"
+
+func scanName(row db.Row) (*nameRow, error) {
+	n := &nameRow{}
+	return n, row.Scan(&n.number, &n.root, &n.id.Namespace, &n.id.Name, &n.hidden,
+		db.TimeInto(&n.created), db.TimeInto(&n.updated), db.TimeInto(&n.named), &n.facts)
+}
+
+func findName(tx *db.Tx, id ID) (*nameRow, error) {
+	return scanName(tx.Query("SELECT "+nameColumns+" FROM lineage_datasets d WHERE namespace = $1 AND name = $2", id.Namespace, id.Name))
+}
+
+func (n *nameRow) save(tx *db.Tx) error {
+	encoded, err := n.facts.encode()
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec("UPDATE lineage_datasets SET created_at = $1, updated_at = $2, named_at = $3, facts = $4 WHERE number = $5",
+		db.Time(n.created), db.Time(n.updated), db.Time(n.named), encoded, n.number)
+	return err
+}
+
+// nameSet holds the names that one event touches, so that each is read and written once.
+type nameSet struct {
+	tx       *db.Tx
+	at       time.Time
+	byID     map[ID]*nameRow
+	byNumber map[int64]*nameRow
+	changed  map[*nameRow]bool
+	// merged leads from each root that the event has retired to the one that took its place.
+	merged map[int64]int64
+}
+
+func newNameSet(tx *db.Tx, at time.Time) *nameSet {
+	return &nameSet{tx, at, map[ID]*nameRow{}, map[int64]*nameRow{}, map[*nameRow]bool{}, map[int64]int64{}}
+}
+
+func (s *nameSet) keep(n *nameRow) { s.byID[n.id], s.byNumber[n.number] = n, n }
+
+// get returns a name that is stored.
+func (s *nameSet) get(number int64) (*nameRow, error) {
+	if n, ok := s.byNumber[number]; ok {
+		return n, nil
+	}
+	n, err := scanName(s.tx.Query("SELECT "+nameColumns+" FROM lineage_datasets d WHERE number = $1", number))
+	s.keep(n)
+	return n, err
+}
+
+// mention returns a name. It creates it, or brings its dataset back, as needed.
+func (s *nameSet) mention(id ID) (n *nameRow, err error) {
+	if n = s.byID[id]; n == nil {
+		if n, err = findName(s.tx, id); errors.Is(err, sql.ErrNoRows) {
+			n, err = s.create(id)
+		}
+		s.keep(n)
+	}
+	if err == nil && n.hidden {
+		n.hidden = false
+		if _, err = s.tx.Exec("UPDATE lineage_datasets SET hidden = FALSE WHERE root = $1", s.root(n)); err == nil {
+			err = mentionEntry(s.tx, Namespaces, id.Namespace, "", s.at)
+		}
+	}
+	before := n.span
+	if n.include(s.at); n.span != before {
+		s.changed[n] = true
+	}
+	return n, err
+}
+
+func (s *nameSet) create(id ID) (*nameRow, error) {
+	n := &nameRow{id: id, facts: facts{}, span: span{s.at, s.at}}
+	err := s.tx.Query(`INSERT INTO lineage_datasets (namespace, name, root, hidden, created_at, updated_at, facts)
+		VALUES ($1, $2, 0, FALSE, $3, $3, '') RETURNING number`, id.Namespace, id.Name, db.Time(s.at)).Scan(&n.number)
+	if err != nil {
+		return n, err
+	}
+	n.root = n.number
+	if _, err := s.tx.Exec("UPDATE lineage_datasets SET root = number WHERE number = $1", n.number); err != nil {
+		return n, err
+	}
+	return n, mentionEntry(s.tx, Namespaces, id.Namespace, "", s.at)
+}
+
+func (s *nameSet) root(n *nameRow) int64 {
+	for s.merged[n.root] != 0 {
+		n.root = s.merged[n.root]
+	}
+	return n.root
+}
+
+// join makes two names one dataset.
+func (s *nameSet) join(a, b *nameRow) error {
+	kept, retired := min(s.root(a), s.root(b)), max(s.root(a), s.root(b))
+	if kept == retired {
+		return nil
+	}
+	s.merged[retired] = kept
+	_, err := s.tx.Exec("UPDATE lineage_datasets SET root = $1 WHERE root = $2", kept, retired)
+	return err
+}
+
+// describe adds facets to a name.
+func (s *nameSet) describe(n *nameRow, facets facts) {
+	if len(facets) > 0 {
+		n.facts.merge(facetFacts, facets)
+		s.changed[n] = true
+	}
+}
+
+func (s *nameSet) save() error {
+	for n := range s.changed {
+		if err := n.save(s.tx); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package lineage
+
+import (
+	"database/sql"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"dag_engine/internal/db"
+)
+
+// rankLayout has a fixed width, so that ranks sort as text.
+const rankLayout = "20060102150405.000000"
+
+// runRow is a row of lineage_runs.
+type runRow struct {
+	number, job    int64
+	id             string
+	static         bool
+	state          State
+	rank           string
+	version        string // of its job, once it has ended
+	started, ended time.Time
+	datasets       [2]numbers
+	facts          facts
+	span
+}
+
+const runColumns = "r.number, r.id, r.job, r.static, r.state, r.rank, r.version, r.created_at, r.updated_at, r.started_at, r.ended_at, r.inputs, r.outputs, r.facts"
+
+func scanRun(row db.Row) (*runRow, error) {
+	r := &runRow{}
+	return r, row.Scan(&r.number, &r.id, &r.job, &r.static, (*string)(&r.state), &r.rank, &r.version, db.TimeInto(&r.created), db.TimeInto(&r.updated),
+		db.TimeInto(&r.started), db.TimeInto(&r.ended), &r.datasets[input], &r.datasets[output], &r.facts)
+}
+
+func findRun(tx *db.Tx, id string) (*runRow, error) {
+	return scanRun(tx.Query("SELECT "+runColumns+" FROM lineage_runs r WHERE id = $1", id))
+}
+
+// openRun returns the run of an event, which has no number if it is new.
+func openRun(tx *db.Tx, e *Event) (*runRow, error) {
+	r, err := findRun(tx, e.runID)
+	if errors.Is(err, sql.ErrNoRows) {
+		return &runRow{id: e.runID, static: e.static, state: New, facts: facts{}}, nil
+	}
+	return r, err
+}
+
+// advance takes in an event's time and type. The latest ending wins, and of two at one time the worse.
+func (r *runRow) advance(at time.Time, state State) {
+	severity := []State{New, Running, Completed, Aborted, Failed}
+	worse := slices.Index(severity, state) > slices.Index(severity, r.state)
+	r.include(at)
+	switch {
+	case state == New:
+	case state == Running:
+		if r.started = earliest(r.started, at); worse {
+			r.state = Running
+		}
+	case at.After(r.ended) || at.Equal(r.ended) && worse:
+		r.state, r.ended = state, at
+	}
+	if state == Completed {
+		r.facts.offer(completedFact, fact{value: "true"})
+	}
+	r.rank = r.rankedAt().Format(rankLayout) + r.id
+}
+
+// rankedAt is when the run ended, or else was last heard of.
+func (r *runRow) rankedAt() time.Time {
+	if r.ended.IsZero() {
+		return r.updated
+	}
+	return r.ended
+}
+
+func (r *runRow) namesDatasets() bool { return len(r.datasets[input])+len(r.datasets[output]) > 0 }
+
+func (r *runRow) everCompleted() bool { return r.facts[completedFact].value != "" }
+
+// linkPrefix starts the keys of what a run knows of a dataset.
+func linkPrefix(s side, dataset int64) string {
+	return s.String()[:1] + strconv.FormatInt(dataset, 10) + "/"
+}
+
+// jobVersion identifies the job as this run saw it: its name, datasets and source code.
+func (r *runRow) jobVersion() string {
+	if r.ended.IsZero() {
+		return ""
+	}
+	var parts []string
+	for s, datasets := range r.datasets {
+		for _, number := range datasets {
+			parts = append(parts, side(s).String()+r.facts[linkPrefix(side(s), number)+namedFact].value)
+		}
+	}
+	slices.Sort(parts)
+	return uuidOf(append(parts, r.facts[ownerFact].value, string(r.location()))...)
+}
+
+func (r *runRow) location() Text { return r.facts[jobFacetFacts+"sourceCodeLocation"].text("url") }
+
+func (r *runRow) save(tx *db.Tx) error {
+	encoded, err := r.facts.encode()
+	if err != nil {
+		return err
+	}
+	values := []any{r.job, string(r.state), r.rank, r.jobVersion(), db.Time(r.created), db.Time(r.updated), db.Time(r.started), db.Time(r.ended),
+		r.datasets[input].encode(), r.datasets[output].encode(), encoded}
+	if r.number == 0 {
+		return tx.Query(`INSERT INTO lineage_runs (job, state, rank, version, created_at, updated_at, started_at, ended_at, inputs, outputs, facts, id, static)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) RETURNING number`, append(values, r.id, r.static)...).Scan(&r.number)
+	}
+	_, err = tx.Exec(`UPDATE lineage_runs SET job = $1, state = $2, rank = $3, version = $4, created_at = $5, updated_at = $6,
+		started_at = $7, ended_at = $8, inputs = $9, outputs = $10, facts = $11 WHERE number = $12`, append(values, r.number)...)
+	return err
+}
+
+// links groups the run's facts by their first prefix, such as a linkPrefix.
+func (r *runRow) links() map[string]facts {
+	groups := map[string]facts{}
+	for key, value := range r.facts {
+		prefix := key[:strings.IndexByte(key, '/')+1]
+		if groups[prefix] == nil {
+			groups[prefix] = facts{}
+		}
+		groups[prefix][key[len(prefix):]] = value
+	}
+	return groups
+}
