@@ -24,6 +24,7 @@ import (
 //	exits CODE ARG...         run dag_engine, which must exit with CODE
 //	expect SUBJECT CLAIM...   check the newest run (see compare), and keep its id in $RUN
 //	await SUBJECT CLAIM...    the same, but wait until it is so
+//	newest DAG                keep the id of the DAG's newest run in $RUN
 //	awaitfile FILE            wait until the file exists
 //	lines FILE LINE...        the file holds just these lines
 //	survivors [COMMAND...]    of all that the script started, just these still run
@@ -62,6 +63,9 @@ func scriptCommands(binary string) map[string]func(*testscript.TestScript, bool,
 		}),
 		"await": command(2, func(ts *testscript.TestScript, s *sandbox, args []string) {
 			ts.Setenv("RUN", s.await(args[0], args[1:]...))
+		}),
+		"newest": command(1, func(ts *testscript.TestScript, s *sandbox, args []string) {
+			ts.Setenv("RUN", s.sql("SELECT id FROM dag_runs WHERE dag_name = '"+args[0]+"' ORDER BY number DESC LIMIT 1"))
 		}),
 		"awaitfile": command(1, func(_ *testscript.TestScript, s *sandbox, args []string) { s.awaitFile(args[0]) }),
 		"lines":     command(2, linesCommand),

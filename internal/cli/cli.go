@@ -60,7 +60,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.flags.Config, "config", "", "config `file` (DAG_ENGINE_CONFIG; default dag_engine/config.yaml in your config folder)")
 
 	addGroup(root, "Workflows", a.runCommand(), a.validateCommand(), a.listCommand(), a.graphCommand(), a.initCommand())
-	addGroup(root, "Runs", a.statusCommand(), a.showCommand(), a.logsCommand(), a.cancelCommand(), a.retryCommand())
+	addGroup(root, "Runs", a.statusCommand(), a.showCommand(), a.logsCommand(), a.cancelCommand(), a.retryCommand(), a.approveCommand(), a.rejectCommand())
 	addGroup(root, "Upkeep", a.pruneCommand(), a.backupCommand())
 	root.AddCommand(a.schemaCommand(), a.completionCommand(), a.versionCommand())
 	return root

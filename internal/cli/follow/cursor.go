@@ -17,7 +17,7 @@ type cursor struct {
 	open bool
 	// offsets has the next byte of each of the streams.
 	offsets [len(streams)]int64
-	// status is the last that Ended gave.
+	// status is the last that Ended or Waiting gave.
 	status string
 }
 
@@ -38,7 +38,7 @@ func (f *Follower) cursor(s Step) *cursor {
 func (f *Follower) SkipEnded(r *client.Run) {
 	f.past = r.FinishedAt
 	for _, s := range Steps(r) {
-		if s.Is(run.Running) {
+		if s.underWay() {
 			*f.cursor(s) = cursor{attempt: s.Attempts, open: true}
 		} else {
 			*f.cursor(s) = cursor{attempt: s.Attempts, offsets: s.sizes(), status: s.Status}
@@ -72,6 +72,9 @@ func (f *Follower) advance(ctx context.Context, s Step) error {
 	if s.Ended() && c.status != s.Status {
 		c.status = s.Status
 		f.Display.Ended(s)
+	} else if s.Is(run.Waiting) && s.Message != "" && c.status != s.Status {
+		c.status = s.Status
+		f.Display.Waiting(f.RunID, s)
 	}
 	f.exhausted = f.Filter.Step != nil && (s.Ended() || f.Filter.Attempt > 0 && c.attempt > 0 && !c.open)
 	return nil
@@ -90,7 +93,7 @@ func (f *Follower) tell(ctx context.Context, s Step, last int) error {
 		if err := f.copyLogs(ctx, s, c); err != nil {
 			return err
 		}
-		if c.open && (c.attempt < s.Attempts || !s.Is(run.Running)) {
+		if c.open && (c.attempt < s.Attempts || !s.underWay()) {
 			ended, err := f.after(ctx, s, c.attempt)
 			if err != nil {
 				return err
@@ -105,6 +108,8 @@ func (f *Follower) tell(ctx context.Context, s Step, last int) error {
 		f.Display.Started(s.during(c.attempt))
 	}
 }
+
+func (s Step) underWay() bool { return s.Is(run.Running) || s.Is(run.Waiting) }
 
 // during is the step as it stood in one of its attempts.
 func (s Step) during(attempt int) Step {
@@ -127,6 +132,9 @@ func (f *Follower) after(ctx context.Context, s Step, attempt int) (Step, error)
 	then.Status = string(run.Retrying)
 	if i := slices.IndexFunc(attempts, func(a client.Attempt) bool { return a.Number == attempt }); i >= 0 {
 		a := attempts[i]
+		if a.Status == string(run.Success) { // followed by a message to an agent, or by a new listing of items
+			then.Status = a.Status
+		}
 		then.Reason, then.Message, then.ExitCode = a.Reason, a.Message, a.ExitCode
 		then.StartedAt, then.FinishedAt = &a.StartedAt, &a.FinishedAt
 	}

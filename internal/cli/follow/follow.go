@@ -26,6 +26,8 @@ type Display interface {
 	Changed(r *client.Run)
 	// Started gives a step whose Attempts numbers the attempt that began.
 	Started(s Step)
+	// Waiting gives a step whose attempt has begun to wait for a person or a child run.
+	Waiting(runID string, s Step)
 	// Output gives the next piece of a log, which is only valid during the call.
 	// It returns false if there is no longer anywhere to put it.
 	Output(s Step, stream client.Stream, piece []byte) bool

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,11 +21,15 @@ type board struct {
 	// steps is in the order of the rows, and positions finds a step's Number in it.
 	steps     []follow.Step
 	positions map[int]int
-	widest    int
+	// places orders the steps by name, so that the instances of a foreach follow it.
+	places map[string]int
+	widest int
 }
 
 func (b *board) update(r *client.Run) {
-	b.run = r
+	if b.run = r; b.places == nil {
+		b.places = map[string]int{}
+	}
 	known := len(b.steps)
 	for _, s := range follow.Steps(r) {
 		own := *s.Step // A pointer would keep the whole batch in memory.
@@ -32,18 +37,23 @@ func (b *board) update(r *client.Run) {
 		if i, ok := b.positions[s.Number]; ok {
 			b.steps[i] = s
 		} else {
+			if !s.Handler && s.Parent == "" {
+				b.places[s.Name] = len(b.places)
+			}
 			b.steps = append(b.steps, s)
 			b.widest = max(b.widest, width(oneLine(s.Label())))
 		}
 	}
 	if len(b.steps) > known {
-		slices.SortStableFunc(b.steps, func(x, y follow.Step) int { return x.Phase() - y.Phase() })
+		slices.SortStableFunc(b.steps, func(x, y follow.Step) int { return cmp.Or(x.Phase()-y.Phase(), b.place(x)-b.place(y)) })
 		b.positions = make(map[int]int, len(b.steps))
 		for i, s := range b.steps {
 			b.positions[s.Number] = i
 		}
 	}
 }
+
+func (b *board) place(s follow.Step) int { return b.places[cmp.Or(s.Parent, s.Name)] }
 
 // choice is the steps that get a row, and a count by status of those that do not.
 type choice struct {
@@ -56,7 +66,7 @@ func (c choice) has(s follow.Step) bool {
 }
 
 // byInterest lists the statuses in the order in which they deserve a row.
-var byInterest = []run.Status{run.Running, run.Retrying, run.Failed, run.Cancelled, run.Pending, run.Success, run.Skipped}
+var byInterest = []run.Status{run.Waiting, run.Running, run.Retrying, run.Failed, run.Cancelled, run.Pending, run.Success, run.Skipped}
 
 // choose picks the most interesting steps that fit the rows, in their usual order.
 func (b *board) choose(rows int) choice {
@@ -120,7 +130,7 @@ func (b *board) stepRow(s follow.Step, text string, columns int, now time.Time) 
 		mark, name = b.style.paint(cyan, spinner(now)), b.style.paint(bold, name)
 	case run.Pending, run.Skipped:
 		name = b.style.paint(faint, name)
-	case run.Failed, run.Retrying:
+	case run.Failed, run.Retrying, run.Waiting:
 		tint = lookOf(s.Status).tint
 	default:
 	}
@@ -143,7 +153,7 @@ func spinner(now time.Time) string {
 func (b *board) progress(columns int, now time.Time) string {
 	var total, ended, failed int
 	for _, s := range b.steps {
-		if s.Handler || run.Reason(s.Reason) == run.ReasonExcluded {
+		if s.Handler || s.Instances != nil && *s.Instances > 0 || run.Reason(s.Reason) == run.ReasonExcluded {
 			continue
 		}
 		total++

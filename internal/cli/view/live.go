@@ -51,6 +51,13 @@ func (l *Live) Changed(r *client.Run) { l.board.update(r) }
 // Started implements follow.Display. The board says it.
 func (*Live) Started(follow.Step) {}
 
+// Waiting implements follow.Display.
+func (l *Live) Waiting(runID string, s follow.Step) {
+	for line := range strings.Lines(l.style.question(runID, s)) {
+		l.screen.print(strings.TrimSuffix(line, "\n"), l.columns)
+	}
+}
+
 // Output implements follow.Display.
 func (l *Live) Output(s follow.Step, stream client.Stream, piece []byte) bool {
 	l.lines.write(origin{s, stream}, piece)

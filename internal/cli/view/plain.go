@@ -60,6 +60,13 @@ func (p *Plain) Started(s follow.Step) {
 	}
 }
 
+// Waiting implements follow.Display.
+func (p *Plain) Waiting(runID string, s follow.Step) {
+	if question := p.err.style.question(runID, s); question != "" {
+		p.say(p.err, question)
+	}
+}
+
 // Output implements follow.Display.
 func (p *Plain) Output(s follow.Step, stream client.Stream, piece []byte) bool {
 	p.lines.write(origin{s, stream}, piece)

@@ -14,6 +14,9 @@ type Raw struct {
 	failure  error
 }
 
+// Waiting implements follow.Display.
+func (*Raw) Waiting(string, follow.Step) {}
+
 // Output implements follow.Display.
 func (r *Raw) Output(_ follow.Step, stream client.Stream, piece []byte) bool {
 	w := r.Out

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"dag_engine/internal/cli/follow"
+	"dag_engine/internal/client"
 	"dag_engine/internal/run"
 )
 
@@ -32,14 +33,34 @@ func note(s follow.Step, now time.Time) string {
 	if s.Attempts > 1 || s.Is(run.Retrying) {
 		attempt = fmt.Sprintf("attempt %d", s.Attempts)
 	}
-	return join(" · ", retryNote(s, now), attempt, oneLine(s.Message))
+	return join(" · ", itemNote(s), retryNote(s, now), attempt, oneLine(s.Message))
+}
+
+func itemNote(s follow.Step) string {
+	switch {
+	case s.Item != nil:
+		return clip(oneLine(*s.Item), longestRemark)
+	case s.Instances != nil && s.Message == "":
+		return count(*s.Instances, "item")
+	default:
+		return ""
+	}
+}
+
+// question tells how to answer an approval. A step that waits for a child run asks nothing.
+func (st Style) question(runID string, s follow.Step) string {
+	if s.ChildRunID != "" {
+		return ""
+	}
+	answer := func(verb string) string { return Command("dag_engine", verb, client.ShortID(runID), s.Name) }
+	return fmt.Sprintf("%s %s asks: %s\n  %s   or   %s", st.mark(s.Status), oneLine(s.Label()), oneLine(s.Message), answer("approve"), answer("reject"))
 }
 
 func retryNote(s follow.Step, now time.Time) string {
 	switch {
 	case !s.Is(run.Retrying):
 		return ""
-	case s.RetryAt != nil && s.RetryAt.After(now):
+	case s.RetryAt != nil && s.RetryAt.Sub(now) > time.Second/2:
 		return "retrying in " + countdown(s.RetryAt.Sub(now))
 	default:
 		return "retrying"

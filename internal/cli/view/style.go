@@ -61,6 +61,8 @@ func lookOf(status string) look {
 		return look{"●", cyan}
 	case run.Retrying:
 		return look{"↻", yellow}
+	case run.Waiting:
+		return look{"◔", magenta}
 	case run.Success:
 		return look{"✓", green}
 	case run.Failed:
