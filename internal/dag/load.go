@@ -34,6 +34,15 @@ const (
 // Load reads and validates the DAG in a YAML file. It runs nothing. The DAG is
 // nil if any problem is an error.
 func Load(path string) (*DAG, Problems) {
+	source, problems := ReadSource(path)
+	if problems != nil {
+		return nil, problems
+	}
+	return Parse(path, source)
+}
+
+// ReadSource reads a file for Parse or ParseGraph.
+func ReadSource(path string) ([]byte, Problems) {
 	source, err := readFile(path)
 	if err != nil {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
@@ -41,7 +50,7 @@ func Load(path string) (*DAG, Problems) {
 		}
 		return nil, Problems{{File: path, Message: "cannot read the file: " + err.Error()}}
 	}
-	return Parse(path, source)
+	return source, nil
 }
 
 // readFile stops one byte past the limit, since a pipe or a device has no size to check.
@@ -57,6 +66,11 @@ func readFile(path string) ([]byte, error) {
 // Parse is Load for source that has already been read. If path ends in .yaml
 // or .yml, the DAG's name must match it.
 func Parse(path string, source []byte) (*DAG, Problems) {
+	return parse(path, source, (*parser).document, (*parser).dag)
+}
+
+// parse takes source through a syntax, which gives a tree, and a format, which reads it.
+func parse[T any](path string, source []byte, syntax func(*parser, []byte) *yaml.Node, format func(*parser, *yaml.Node) *T) (*T, Problems) {
 	if len(source) > MaxFileSize {
 		return nil, Problems{{File: path, Message: fmt.Sprintf("the file is over the limit of %d MiB (move scripts and data to files of their own)", MaxFileSize>>20)}}
 	}
@@ -66,9 +80,9 @@ func Parse(path string, source []byte) (*DAG, Problems) {
 	}
 
 	p := &parser{path: path}
-	var d *DAG
-	if root := p.document(text); root != nil {
-		d = p.dag(root)
+	var d *T
+	if root := syntax(p, text); root != nil {
+		d = format(p, root)
 	}
 	if len(p.problems) == 0 {
 		return d, nil

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,7 +46,12 @@ type Request struct {
 	// Params holds the values that the caller set.
 	Params map[string]string
 	// Key, if set, makes the request idempotent.
-	Key       string
+	Key string
+	// Project confines the key, and Fingerprint replaces the definition and params in judging a repeat.
+	Project, Fingerprint string
+	// At is the clock reading that went into the definition, if one did. It becomes the time of creation.
+	At time.Time
+
 	Trigger   run.Trigger
 	Selection run.Selection
 	// ScheduledFor is the run's slot, if it has one.
@@ -129,7 +135,8 @@ func newRecord(request Request) (*store.Record, error) {
 		// Version 7 ids rise with time, so new rows share the last pages of each table.
 		ID:  uuid.Must(uuid.NewV7()).String(),
 		DAG: request.DAG, File: request.File, Dir: request.Dir, Params: params, Trigger: request.Trigger,
-		Key: request.Key, ScheduledFor: request.ScheduledFor, CreatedAt: time.Now(), Snapshot: snapshot,
+		Key: request.Key, Project: request.Project, Fingerprint: request.Fingerprint,
+		ScheduledFor: request.ScheduledFor, CreatedAt: cmp.Or(request.At, time.Now()), Snapshot: snapshot,
 	}, nil
 }
 

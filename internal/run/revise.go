@@ -17,7 +17,7 @@ type Revision struct {
 	Steps []string `json:"steps,omitempty"`
 	// Latest replaces the definition. Changed and added steps run again too, with their descendants.
 	Latest *dag.DAG `json:"latest,omitempty"`
-	// OnlyChanged runs no others again.
+	// OnlyChanged runs no others again, but for what is unfinished among Steps and their descendants.
 	OnlyChanged bool `json:"only_changed,omitempty"`
 	// Message continues the conversation of the one step named: now or, if it
 	// has yet to end, afterwards. Of its descendants only the unfinished run again.
@@ -101,7 +101,7 @@ func (r *Run) plan(revision Revision, previous *dag.DAG) ([]rerun, error) {
 			}
 		case n.unfinished() && (chosen || len(named) == 0 && !revision.OnlyChanged):
 			plan[i] = continued
-		case below[i]:
+		case below[i] && (n.unfinished() || !revision.OnlyChanged):
 			plan[i] = afresh
 		}
 	}

@@ -30,10 +30,12 @@ func (s *Store) Create(ctx context.Context, r *Record, caps []Cap, admit Admit, 
 		return nil, err
 	}
 	params := db.Map(r.Params)
-	fingerprint := fingerprint(definition.hash, params, r.Steps)
+	if r.Fingerprint == "" {
+		r.Fingerprint = fingerprint(definition.hash, params, r.Steps)
+	}
 	var change *Change
 	err = s.Write(ctx, func(tx *db.Tx) (err error) {
-		if earlier, err = findKey(tx, r.Key, fingerprint); earlier != nil || err != nil {
+		if earlier, err = findKey(tx, r.Project, r.Key, r.Fingerprint); earlier != nil || err != nil {
 			return err
 		}
 		if change, err = firstChange(tx, r, caps, admit); err != nil {
@@ -47,10 +49,10 @@ func (s *Store) Create(ctx context.Context, r *Record, caps []Cap, admit Admit, 
 			return err
 		}
 		_, err = tx.Exec(`INSERT INTO dag_runs (number, seq, id, dag_name, status, trigger, key, fingerprint,
-				definition, file, dir, params, scheduled_for, created_at, owner, served, epoch)
-			VALUES ($1, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
-			r.Seq, r.ID, r.DAG.Name, string(change.State.Status), string(r.Trigger), nullIfEmpty(r.Key), fingerprint,
-			definition.hash, r.File, r.Dir, params, db.Time(r.ScheduledFor), db.Time(r.CreatedAt), r.Owner, r.Served, r.Epoch)
+				definition, file, dir, params, scheduled_for, created_at, owner, served, epoch, project)
+			VALUES ($1, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)`,
+			r.Seq, r.ID, r.DAG.Name, string(change.State.Status), string(r.Trigger), nullIfEmpty(r.Key), r.Fingerprint,
+			definition.hash, r.File, r.Dir, params, db.Time(r.ScheduledFor), db.Time(r.CreatedAt), r.Owner, r.Served, r.Epoch, r.Project)
 		if err != nil {
 			return err
 		}
@@ -74,12 +76,22 @@ func firstChange(tx *db.Tx, r *Record, caps []Cap, admit Admit) (*Change, error)
 	return change, err
 }
 
-func findKey(tx *db.Tx, key, fingerprint string) (*Earlier, error) {
+// FindKey returns the run that has a key in a project, or nil.
+func (s *Store) FindKey(ctx context.Context, project, key, fingerprint string) (earlier *Earlier, err error) {
+	err = s.Read(ctx, func(tx *db.Tx) (err error) {
+		earlier, err = findKey(tx, project, key, fingerprint)
+		return err
+	})
+	return earlier, err
+}
+
+func findKey(tx *db.Tx, project, key, fingerprint string) (*Earlier, error) {
 	if key == "" {
 		return nil, nil
 	}
 	var earlier Earlier
-	err := tx.Query("SELECT id, fingerprint = $2 FROM dag_runs WHERE key = $1", key, fingerprint).Scan(&earlier.ID, &earlier.Same)
+	err := tx.Query("SELECT id, fingerprint = $2 FROM dag_runs WHERE key = $1 AND project = $3", key, fingerprint, project).
+		Scan(&earlier.ID, &earlier.Same)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}

@@ -21,6 +21,8 @@ CREATE TABLE dag_runs (
     tolerated_failures BIGINT NOT NULL DEFAULT 0,
     trigger            TEXT NOT NULL,
     key                TEXT,
+    -- Where the key of an agent graph is unique. Empty for other runs.
+    project            TEXT NOT NULL DEFAULT '',
     fingerprint        TEXT NOT NULL,
     definition         TEXT NOT NULL,
     file               TEXT NOT NULL,
@@ -45,7 +47,7 @@ CREATE INDEX dag_runs_by_dag_and_status ON dag_runs (dag_name, status, number);
 CREATE INDEX dag_runs_by_short_id ON dag_runs (substr(id, 29));
 CREATE INDEX dag_runs_by_seq ON dag_runs (seq);
 CREATE INDEX dag_runs_by_owner ON dag_runs (owner, blocked, number) WHERE status IN ('queued', 'running', 'waiting');
-CREATE UNIQUE INDEX dag_runs_by_key ON dag_runs (key) WHERE key IS NOT NULL;
+CREATE UNIQUE INDEX dag_runs_by_key ON dag_runs (key, project) WHERE key IS NOT NULL;
 
 CREATE TABLE dag_step_results (
     run_id       TEXT COLLATE "C" NOT NULL,
