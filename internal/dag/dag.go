@@ -85,6 +85,9 @@ type Step struct {
 	Env []Var  `json:"env,omitempty"`
 	// Output names the variable that carries stdout to descendants and handlers.
 	Output string `json:"output,omitempty"`
+	// Inputs and Outputs name the datasets that the step reads and writes, by URI or path.
+	Inputs  []string `json:"inputs,omitempty"`
+	Outputs []string `json:"outputs,omitempty"`
 
 	Preconditions []Precondition `json:"preconditions,omitempty"`
 	ContinueOn    ContinueOn     `json:"continue_on,omitzero"`

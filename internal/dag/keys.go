@@ -105,6 +105,10 @@ var stepKeys = table[stepDraft]{
 		"Variables for this step. They override all others."),
 	key("output", checked(text, checkDeclaredName), func(s *stepDraft) *string { return &s.Output },
 		"The variable that carries stdout to the step's descendants and to handlers."),
+	key("inputs", datasets, func(s *stepDraft) *[]string { return &s.Inputs },
+		"The datasets that the step reads, for lineage: URIs, or paths from its directory. Variables expand."),
+	key("outputs", datasets, func(s *stepDraft) *[]string { return &s.Outputs },
+		"The datasets that the step writes, for lineage: URIs, or paths from its directory. Variables expand."),
 	key("preconditions", listOf(precondition), func(s *stepDraft) *[]Precondition { return &s.Preconditions },
 		"Conditions that must all hold, or the step is skipped."),
 	key("continue_on", continueOnKeys.form(), func(s *stepDraft) *ContinueOn { return &s.ContinueOn },
@@ -118,7 +122,7 @@ var stepKeys = table[stepDraft]{
 }
 
 var (
-	defaultsKeys = stepKeys.without(append(actionKeys(), "name", "id", "depends", "output", "params", "container", "foreach", "max_parallel")...)
+	defaultsKeys = stepKeys.without(append(actionKeys(), "name", "id", "depends", "output", "inputs", "outputs", "params", "container", "foreach", "max_parallel")...)
 	handlerKeys  = stepKeys.without("depends", "approval", "foreach", "max_parallel")
 )
 

@@ -29,6 +29,8 @@ type Options struct {
 	Serve bool
 	// Committed is called after each commit. It must not block.
 	Committed func()
+	// Lineage, if set, says what a run's steps are told about reporting lineage.
+	Lineage func(*store.Record) *executor.Lineage
 }
 
 // Engine is one owner of runs. Its methods are safe for concurrent use; all

@@ -106,6 +106,9 @@ func (e *Engine) resume(o *owned) {
 	if info.Time.IsZero() {
 		info.Time = o.run.State().StartedAt
 	}
+	if e.options.Lineage != nil {
+		info.Lineage = e.options.Lineage(record)
+	}
 	o.scope = e.executor.Open(info)
 }
 

@@ -64,6 +64,7 @@ func (d *Desk) reopen(ctx context.Context, id string, how reopening) (*store.Rec
 		return nil, refusal
 	}
 	record.Owner, record.Served, record.Snapshot = how.owner, how.owner == "", r.Snapshot()
+	record.Reopenings++
 	record.Parent = cmp.Or(how.call.parent, record.Parent)
 	err = d.Store.Save(ctx, &store.Change{
 		Record: record, State: r.State(), Steps: effects.Steps, Take: true, Redefine: how.Latest != nil, Caller: how.call.step,

@@ -76,6 +76,9 @@ func (a *attempt) run(ctx context.Context) (result run.Result, err error) {
 		result.Status = run.Success
 		return result, err
 	}
+	if result.Datasets, err = a.datasets(); err != nil {
+		return result, err
+	}
 	if !a.launch.Step.Cleared {
 		if result.Message, err = a.unmetPrecondition(ctx); err != nil {
 			return result, err
@@ -145,6 +148,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 		a.place = &place{variables: v}
 		return nil
 	}
+	a.scope.Lineage.offerKey(v)
 	own, err := v.expand(a.spec.Dir)
 	if err != nil {
 		return fmt.Errorf("dir: %w", err)

@@ -26,6 +26,8 @@ type RunInfo struct {
 	Warn func(string)
 	// StartChild starts the run that a call step waits for, and returns its id.
 	StartChild func(ctx context.Context, step run.Step, params map[string]string, dir string) (string, error)
+	// Lineage is set under a server.
+	Lineage *Lineage
 }
 
 // Scope is one run's part of an Executor: its secrets, and what its steps left running.
@@ -56,7 +58,7 @@ func (e *Executor) Open(info RunInfo) *Scope {
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.kill = sync.OnceFunc(func() { close(s.killed) })
 	if len(info.DAG.Dotenv)+len(info.DAG.Secrets) == 0 {
-		s.sources.Store(&sources{})
+		s.sources.Store(&sources{secrets: s.Lineage.secrets()})
 	}
 	return s
 }

@@ -54,7 +54,7 @@ func (s *Scope) loadSources(ctx context.Context) (*sources, error) {
 }
 
 func (s *Scope) readSources() (*sources, error) {
-	loaded := &sources{}
+	loaded := &sources{secrets: s.Lineage.secrets()}
 	for _, path := range s.DAG.Dotenv {
 		// A path may use params and env, as far as those can be worked out by now.
 		v, _ := s.runVariables(loaded, nil, func(string) {})

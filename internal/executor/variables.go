@@ -44,6 +44,7 @@ func (s *Scope) newVariables(from *sources, launch *run.Launch, warn func(string
 	if launch != nil {
 		always("DAG_STEP_NAME", launch.Step.Name)
 		always("DAG_ATTEMPT", strconv.Itoa(launch.Step.Attempts))
+		s.Lineage.offerAddress(v, &launch.Step)
 	}
 	if launch != nil && launch.Step.Handler {
 		always("DAG_RUN_STATUS", string(launch.RunStatus))

@@ -29,7 +29,7 @@ func (e Answer) apply(r *Run) {
 
 func (r *Run) beginWaiting(id StepID, result Result, stopped Outcome) {
 	n := r.change(id)
-	n.Outcome, n.Cleared, n.Detail.Child = result.Outcome, true, result.Child
+	n.Outcome, n.Cleared, n.Detail.Child, n.Detail.Datasets = result.Outcome, true, result.Child, result.Datasets
 	if result.Report != nil {
 		n.Detail.Report = *result.Report
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -32,7 +33,7 @@ func (r *Run) release(n *node) {
 func (r *Run) start(id StepID) {
 	n := r.change(id)
 	n.Result = Result{Outcome: Outcome{Status: Running}, Cleared: n.Cleared}
-	n.Detail.AnsweredBy = ""
+	n.Detail.AnsweredBy, n.Detail.Datasets = "", nil
 	n.Attempts++
 	n.StartedAt, n.FinishedAt, n.RetryAt = r.now, never, never
 	r.running[id] = Outcome{}
@@ -61,6 +62,7 @@ func (r *Run) endAttempt(id StepID, result Result, mayRetry bool) {
 	if result.Report != nil {
 		n.Detail.Report = *result.Report
 	}
+	n.Detail.Datasets = cmp.Or(result.Datasets, n.Detail.Datasets)
 	n.Result = Result{Outcome: result.Outcome, ExitCode: result.ExitCode, Output: result.Output, Cleared: result.Cleared || n.Cleared}
 	n.FinishedAt = r.now
 	r.effects.Attempts = append(r.effects.Attempts, n.Step)

@@ -74,7 +74,16 @@ type Detail struct {
 	Message string   `json:"message,omitempty"`
 	Queued  []string `json:"queued,omitempty"`
 
+	// Datasets are those of the latest attempt, if it came as far as to name them.
+	Datasets *Datasets `json:"datasets,omitempty"`
+
 	Report
+}
+
+// Datasets are a step's inputs and outputs as URIs, without their secrets.
+type Datasets struct {
+	Inputs  []string `json:"inputs,omitempty"`
+	Outputs []string `json:"outputs,omitempty"`
 }
 
 // Report is what an attempt found out besides its outcome. It stands until another attempt gives one.
@@ -93,8 +102,9 @@ type Result struct {
 	// again on an automatic retry, whose first try may have changed the answer.
 	Cleared bool
 
-	// The rest is not stored as such. Report goes into the step's Detail.
-	Report *Report
+	// The rest is not stored as such. Report and Datasets go into the step's Detail.
+	Report   *Report
+	Datasets *Datasets
 	// Items comes with the success of a foreach step's own attempt, which only lists them.
 	Items []string
 	// Child comes with Waiting from a call step.

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"dag_engine/internal/engine"
+	"dag_engine/internal/executor"
+	"dag_engine/internal/store"
 )
 
 // checkInterval is how often a runner looks for dead owners and, once its server has gone, for a new one.
@@ -25,6 +27,8 @@ type Options struct {
 	// Drain is how long attempts get to finish after TERM.
 	Drain time.Duration
 	Log   *slog.Logger
+	// Lineage is as in engine.Options.
+	Lineage func(*store.Record) *executor.Lineage
 }
 
 // Serve is the body of the process that a Supervisor starts. It returns when it
@@ -43,6 +47,7 @@ func Serve(ctx context.Context, desk *engine.Desk, options Options) error {
 	e, err := engine.New(desk, engine.Options{
 		MaxSteps:  options.MaxSteps,
 		Serve:     true,
+		Lineage:   options.Lineage,
 		Committed: server.nudge,
 		Trouble:   func(err error) { go options.Log.Error("[runner] " + err.Error()) },
 	})

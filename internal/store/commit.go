@@ -164,8 +164,8 @@ func closeMail(tx *db.Tx, id string, parent *Parent, outcome run.Outcome) error 
 func (c *Change) saveState(tx *db.Tx, seq int64) error {
 	r, s, epoch := c.Record, &c.State, c.Record.Epoch
 	if c.Take {
-		taken, err := tx.Exec("UPDATE dag_runs SET owner = $3, served = $4, epoch = epoch + 1 WHERE id = $1 AND epoch = $2",
-			r.ID, epoch, r.Owner, r.Served)
+		taken, err := tx.Exec("UPDATE dag_runs SET owner = $3, served = $4, reopenings = $5, epoch = epoch + 1 WHERE id = $1 AND epoch = $2",
+			r.ID, epoch, r.Owner, r.Served, r.Reopenings)
 		if epoch++; err != nil {
 			return err
 		} else if taken == 0 && r.Owner == "" {

@@ -33,6 +33,8 @@ type Record struct {
 	Parent    *Parent
 	CreatedAt time.Time
 	Warnings  []string
+	// Reopenings counts the retries of the run after it had ended.
+	Reopenings int
 
 	// Owner is empty while a served run waits for a runner.
 	Owner string
@@ -58,11 +60,11 @@ func (s *Store) Load(ctx context.Context, id string) (*Record, error) {
 			return err
 		}
 		state := &r.State
-		err = tx.Query(`SELECT coalesce(parent, 'null'), dir, params, trigger, coalesce(key, ''), project, fingerprint, scheduled_for, created_at, warnings, owner, served, blocked > 0, epoch, seq,
+		err = tx.Query(`SELECT coalesce(parent, 'null'), dir, params, trigger, coalesce(key, ''), project, fingerprint, scheduled_for, created_at, warnings, reopenings, owner, served, blocked > 0, epoch, seq,
 				status, reason, message, verdict, tolerated_failures, started_at, finished_at, deadline
 			FROM dag_runs WHERE id = $1`, id).Scan(
 			db.JSONInto(&r.Parent), &r.Dir, db.JSONInto(&r.Params), &r.Trigger, &r.Key, &r.Project, &r.Fingerprint, db.TimeInto(&r.ScheduledFor), db.TimeInto(&r.CreatedAt),
-			db.JSONInto(&r.Warnings), &r.Owner, &r.Served, &r.Blocked, &r.Epoch, &r.Seq,
+			db.JSONInto(&r.Warnings), &r.Reopenings, &r.Owner, &r.Served, &r.Blocked, &r.Epoch, &r.Seq,
 			&state.Status, &state.Reason, &state.Message, &state.Verdict, &state.ToleratedFailures,
 			db.TimeInto(&state.StartedAt), db.TimeInto(&state.FinishedAt), db.TimeInto(&state.Deadline))
 		if err != nil {

@@ -96,6 +96,9 @@ func scanStep(row db.Row) (s client.Step, handler bool, err error) {
 func showDetail(s *client.Step, stored string) error {
 	detail, err := decodeDetail(stored)
 	s.Parent, s.Instances, s.ChildRunID, s.AnsweredBy = detail.Parent, detail.Instances, detail.Child, detail.AnsweredBy
+	if named := detail.Datasets; named != nil {
+		s.Inputs, s.Outputs = named.Inputs, named.Outputs
+	}
 	if detail.Parent != "" {
 		parts := strings.Split(detail.Item, "\x00")
 		for i := 1; i < len(parts); i += 2 {
