@@ -64,7 +64,7 @@ func (b *bench) checkRecord(ctx context.Context, dir string, w workload) error {
 		return err
 	}
 	whole := slices.DeleteFunc(run.StepResults, func(s client.Step) bool {
-		return s.Status != "success" || s.Attempts != 1 || s.StdoutBytes != w.prints
+		return s.Status != "success" || s.Attempts != 1 || s.StdoutBytes != w.prints || s.Instances != nil
 	})
 	if run.Status != "success" || len(whole) != len(w.depends) {
 		return fmt.Errorf("the run is %s, with %d of %d steps on record in full", run.Status, len(whole), len(w.depends))

@@ -29,7 +29,7 @@ func stepsSuite(ctx context.Context, b *bench) error {
 	if err := b.table(ctx, "Beside other runners", s.runnerRows()...); err != nil {
 		return err
 	}
-	if err := b.table(ctx, "Ten times the steps", s.scaleRow("Chain", chain), s.scaleRow("Fan", fan), s.scaleRow("Random graph", random)); err != nil {
+	if err := b.table(ctx, "Ten times the steps", s.scaleRow("Chain", chain), s.scaleRow("Fan", fan), s.scaleRow("Random graph", random), s.foreachRow()); err != nil {
 		return err
 	}
 	return b.table(ctx, "Output", s.outputRows()...)
@@ -82,6 +82,14 @@ func (s steps) scaleRow(name string, waitsFor shape) row {
 		contenders: []contender{s.engine(newWorkload(waitsFor, 10_000, s.nothing)), small},
 		targets:    []target{perStep, under(150)},
 	}
+}
+
+func (s steps) foreachRow() row {
+	w := newWorkload(fan, 10_000, s.nothing)
+	plain := s.engine(w)
+	plain.name, w.foreach = us+", plain steps", true
+	// The two start the same processes. The 5% is for noise.
+	return row{name: "foreach of 10,000", contenders: []contender{s.engine(w), plain}, targets: []target{within(1.05, plain.name, 0)}}
 }
 
 func (s steps) outputRows() []row {

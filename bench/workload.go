@@ -10,7 +10,9 @@ import (
 // A workload is a graph whose steps all run one command.
 type workload struct {
 	command string
-	prints  int64      // The bytes that the command writes to stdout.
+	prints  int64 // The bytes that the command writes to stdout.
+	// foreach makes the steps, which then wait for nothing, the instances of one.
+	foreach bool
 	depends [][]string // For each step, the names of those that it waits for.
 }
 
@@ -59,6 +61,10 @@ func (w workload) ends() (names []string) {
 func (w workload) yaml(name string) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "name: %s\ntype: graph\nsteps:\n", name)
+	if w.foreach {
+		fmt.Fprintf(&text, "  - name: each\n    command: %q\n    foreach: [%s]\n", w.command, strings.Join(w.ends(), ", "))
+		return text.String()
+	}
 	for i, depends := range w.depends {
 		fmt.Fprintf(&text, "  - name: %s\n    command: %q\n", stepName(i), w.command)
 		if len(depends) > 0 {
