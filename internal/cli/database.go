@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dag_engine/internal/client"
+	"dag_engine/internal/emit"
 	"dag_engine/internal/engine"
 	"dag_engine/internal/store"
 )
@@ -21,6 +22,7 @@ func (a *app) open(ctx context.Context, location string, create bool) (*store.St
 	if err != nil {
 		return nil, err
 	}
+	st.Observe(emit.Observer(func(err error) { a.warn(err.Error()) }))
 	if err := a.desk(st).SettleLost(ctx); err != nil {
 		a.warn("runs whose process has died may show as running: " + err.Error())
 	}

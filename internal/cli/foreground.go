@@ -64,6 +64,18 @@ func (f *foreground) see(ctx context.Context, start starter) error {
 	interruptible, in := catchInterrupts(ctx)
 	catchSuspends(f.suspendSafely)
 
+	var remarks []string // kept until the display has gone
+	stopForwarding, err := f.forwardLineage(ctx, f.store, func(text string) { remarks = append(remarks, text) })
+	if err != nil {
+		return err
+	}
+	defer func() {
+		stopForwarding()
+		for _, remark := range remarks {
+			f.warn(remark)
+		}
+	}()
+
 	eng, err := engine.New(f.desk(f.store), engine.Options{
 		MaxSteps: f.maxSteps,
 		Trouble:  func(err error) { f.notice("warning: " + err.Error()) },

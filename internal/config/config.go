@@ -19,9 +19,10 @@ const (
 
 // Flags holds what the command line said. Empty means that it did not say.
 type Flags struct {
-	DB      string
-	DagsDir string
-	Config  string
+	DB         string
+	DagsDir    string
+	Config     string
+	LineageURL string
 }
 
 // Config is the settings in force.
@@ -35,6 +36,9 @@ type Config struct {
 	File string
 	// Pools holds the size of each named cap.
 	Pools map[string]int
+	// LineageURL, if set, is a backend to which the engine's lineage events are forwarded.
+	// LineageKey is its bearer key, and comes only from the environment.
+	LineageURL, LineageKey string
 }
 
 // Load combines the flags, the environment and the config file. The file may be
@@ -47,6 +51,8 @@ func Load(flags Flags) (Config, error) {
 	}
 	c.DB = cmp.Or(flags.DB, os.Getenv("DAG_ENGINE_DB"), c.DB)
 	c.DagsDir = cmp.Or(flags.DagsDir, os.Getenv("DAG_ENGINE_DAGS_DIR"), c.DagsDir, defaultDagsDir)
+	c.LineageURL = cmp.Or(flags.LineageURL, os.Getenv("DAG_ENGINE_LINEAGE_URL"), c.LineageURL)
+	c.LineageKey = os.Getenv("DAG_ENGINE_LINEAGE_KEY")
 	return c, nil
 }
 

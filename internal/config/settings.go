@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 
 	"go.yaml.in/yaml/v4"
+
+	"dag_engine/internal/openlineage"
 )
 
 // A setting reads the value of one key. Its error follows the key's name.
@@ -14,9 +16,10 @@ type setting func(*yaml.Node) error
 // settings states every key of the config file.
 func (c *Config) settings() map[string]setting {
 	return map[string]setting{
-		"db":       c.path(&c.DB),
-		"dags_dir": c.path(&c.DagsDir),
-		"pools":    c.readPools,
+		"db":          c.path(&c.DB),
+		"dags_dir":    c.path(&c.DagsDir),
+		"pools":       c.readPools,
+		"lineage_url": c.readLineageURL,
 	}
 }
 
@@ -28,6 +31,14 @@ func (c *Config) path(into *string) setting {
 		*into = locate(value.Value, filepath.Dir(c.File))
 		return nil
 	}
+}
+
+func (c *Config) readLineageURL(value *yaml.Node) error {
+	if _, err := openlineage.NewClient(value.Value, ""); err != nil {
+		return fmt.Errorf("is wrong: %w", err)
+	}
+	c.LineageURL = value.Value
+	return nil
 }
 
 func (c *Config) readPools(value *yaml.Node) error {

@@ -64,7 +64,7 @@ func New(home string, environ []string) (_ *Executor, err error) {
 // withheld reports whether a variable of the engine is none of a step's business.
 func withheld(name, value string) bool {
 	switch name {
-	case "DAG_ENGINE_TOKEN", markerVariable, "DAG_RUN_STATUS", "DAG_FAILED_STEPS":
+	case "DAG_ENGINE_TOKEN", "DAG_ENGINE_LINEAGE_URL", "DAG_ENGINE_LINEAGE_KEY", markerVariable, "DAG_RUN_STATUS", "DAG_FAILED_STEPS":
 		return true
 	case "DAG_ENGINE_DB":
 		return strings.Contains(value, "://") // a URL may hold a password

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"flag"
+	"net/http"
 	"strings"
 	"time"
 
@@ -18,9 +19,10 @@ type registered struct {
 }
 
 // lookUp returns nothing for a job or dataset that the server does not know.
+// A key that may only send is one of our server's, which erases nothing.
 func (a *app) lookUp(ctx context.Context, kind, name string) (known registered, err error) {
 	err = a.client.Get(ctx, openlineage.Path("namespaces", a.namespace, kind, name), nil, &known)
-	if notFound(err) {
+	if notFound(err) || openlineage.Status(err) == http.StatusForbidden {
 		return registered{}, nil
 	}
 	return known, err

@@ -92,7 +92,7 @@ func (c *Client) call(ctx context.Context, method, path string, body []byte) ([]
 		select {
 		case <-time.After(firstPause << (try - 1)):
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return nil, fmt.Errorf("%s: %w", c.Address(), err)
 		}
 	}
 }

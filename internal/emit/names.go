@@ -1,0 +1,70 @@
+// Package emit reports the engine's runs as OpenLineage events: it writes them
+// in the transactions that change the runs, and forwards them to another backend.
+package emit
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"dag_engine/internal/executor"
+	"dag_engine/internal/openlineage"
+	"dag_engine/internal/run"
+	"dag_engine/internal/store"
+)
+
+// Namespace is that of the runs which this process starts.
+func Namespace() string {
+	return cmp.Or(strings.TrimSpace(os.Getenv("MARQUEZ_NAMESPACE")), openlineage.DefaultNamespace)
+}
+
+// subject is a run of a job, as OpenLineage sees it.
+type subject struct {
+	job   openlineage.ID
+	runID string
+}
+
+// opening is one of our runs from its start, or from a retry, to its end.
+// The job of a child starts with its callers' names, as Marquez would store it anyway.
+func opening(namespace string, dags []string, id string, reopenings int) subject {
+	if reopenings > 0 {
+		id = openlineage.RunID(fmt.Sprintf("%s/reopening/%d", id, reopenings))
+	}
+	return subject{openlineage.ID{Namespace: namespace, Name: strings.Join(dags, ".")}, id}
+}
+
+func openingOf(namespace string, r *store.Record) subject {
+	dags := []string{r.DAG.Name}
+	if r.Parent != nil {
+		dags = slices.Concat(r.Parent.Callers, dags)
+	}
+	return opening(namespace, dags, r.ID, r.Reopenings)
+}
+
+// attempt is a step's latest. The instances of a foreach step share its job.
+func (s subject) attempt(step *run.Step) subject {
+	s.job.Name += "." + step.Spec.Name
+	s.runID = openlineage.RunID(fmt.Sprintf("%s/step/%d/attempt/%d", s.runID, step.Number, step.Attempts))
+	return s
+}
+
+// reported tells whether a step's attempts are runs of a job of its own.
+func reported(step *run.Step) bool { return step.Spec.HasDatasets() && !step.Lists() }
+
+// ForSteps returns what tells a run's steps to report to the server at url,
+// under their own attempt or else under the run. key may be empty.
+func ForSteps(url, key string) func(*store.Record) *executor.Lineage {
+	namespace := Namespace()
+	return func(r *store.Record) *executor.Lineage {
+		whole := openingOf(namespace, r)
+		return &executor.Lineage{URL: url, Namespace: namespace, Key: key, ParentID: func(step *run.Step) string {
+			parent := whole
+			if reported(step) {
+				parent = whole.attempt(step)
+			}
+			return namespace + "/" + parent.job.Name + "/" + parent.runID
+		}}
+	}
+}

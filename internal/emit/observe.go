@@ -1,0 +1,193 @@
+package emit
+
+import (
+	"cmp"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"dag_engine/internal/dag"
+	"dag_engine/internal/db"
+	"dag_engine/internal/lineage"
+	"dag_engine/internal/openlineage"
+	"dag_engine/internal/run"
+	"dag_engine/internal/store"
+)
+
+// Observer writes the events of each change in the change's own transaction,
+// so a crash can omit none. An event that cannot be stored, as under a clock
+// that is centuries off, goes to warn and does not hold up its run.
+func Observer(warn func(error)) store.Observer {
+	namespace := Namespace()
+	return func(tx *db.Tx, change *store.Change, statusChanged bool) error {
+		state := &change.State
+		// A slot that is recorded without running ends with no verdict.
+		if state.Status == run.Queued || state.Status.Ended() && state.Verdict == "" {
+			return nil
+		}
+		if !statusChanged && !slices.ContainsFunc(change.Steps, func(s run.Step) bool { return reported(&s) }) {
+			return nil
+		}
+		events, err := eventsOf(tx, change, statusChanged, namespace)
+		for i := 0; i < len(events) && err == nil; i++ {
+			if event, refusal := lineage.FromEngine(events[i]); refusal != nil {
+				warn(fmt.Errorf("a lineage event of run %s is not recorded: %w", change.Record.ID, refusal))
+			} else {
+				_, err = lineage.Ingest(tx, event)
+			}
+		}
+		return err
+	}
+}
+
+// eventsOf is safe to repeat. A run's own events hang on columns that the first
+// commit changes; an attempt's come out the same each time, and are stored once.
+func eventsOf(tx *db.Tx, change *store.Change, statusChanged bool, namespace string) (events []openlineage.Event, err error) {
+	record := change.Record
+	opened, namespace, err := open(tx, record, namespace)
+	if err != nil {
+		return nil, err
+	}
+	r := reporter{change: change, whole: openingOf(namespace, record)}
+	if record.Parent != nil {
+		if r.caller, err = callerOf(tx, record.Parent); err != nil {
+			return nil, err
+		}
+	}
+	if opened {
+		events = append(events, r.runEvent(openlineage.Start, r.openedAt(), ""))
+	}
+	for i := range change.Attempts {
+		if step := &change.Attempts[i]; reported(step) {
+			// Its START may be in this very change, and must come first.
+			events = append(events, r.attemptStart(step), r.attemptEnd(step))
+		}
+	}
+	for i := range change.Steps {
+		if step := &change.Steps[i]; reported(step) && step.Status == run.Running {
+			events = append(events, r.attemptStart(step))
+		}
+	}
+	if state := &change.State; statusChanged && state.Status.Ended() {
+		events = append(events, r.runEvent(ending(state.Status), state.FinishedAt, state.Message))
+	}
+	return events, nil
+}
+
+// open reports whether the run's present opening has yet to get its START. It
+// returns the namespace of that START, since another process may write the ending.
+func open(tx *db.Tx, r *store.Record, ours string) (opened bool, namespace string, err error) {
+	var started int
+	err = tx.Query("SELECT lineage_opening, lineage_namespace FROM dag_runs WHERE id = $1", r.ID).Scan(&started, &namespace)
+	if err != nil || started == r.Reopenings {
+		return false, namespace, err
+	}
+	namespace = cmp.Or(namespace, ours)
+	_, err = tx.Exec("UPDATE dag_runs SET lineage_opening = $2, lineage_namespace = $3 WHERE id = $1", r.ID, r.Reopenings, namespace)
+	return true, namespace, err
+}
+
+// callerOf returns nil if the calling run has been deleted.
+func callerOf(tx *db.Tx, parent *store.Parent) (*subject, error) {
+	var reopenings int
+	var namespace string
+	err := tx.Query("SELECT lineage_opening, lineage_namespace FROM dag_runs WHERE id = $1", parent.Run).Scan(&reopenings, &namespace)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return new(opening(namespace, parent.Callers, parent.Run, reopenings)), err
+}
+
+// ending counts a skip as an ABORT: a COMPLETE would say that the outputs were written.
+func ending(status run.Status) openlineage.EventType {
+	switch status {
+	case run.Success:
+		return openlineage.Complete
+	case run.Failed:
+		return openlineage.Fail
+	default:
+		return openlineage.Abort
+	}
+}
+
+// reporter makes the events of one change.
+type reporter struct {
+	change *store.Change
+	whole  subject
+	caller *subject
+}
+
+// openedAt is worked out for a reopened run, which keeps the time of its first start.
+func (r *reporter) openedAt() time.Time {
+	state := &r.change.State
+	switch {
+	case r.change.Record.Reopenings == 0:
+		return state.StartedAt
+	case state.Status.Ended():
+		return state.FinishedAt
+	}
+	if i := slices.IndexFunc(r.change.Steps, func(s run.Step) bool { return s.Status == run.Running && !s.Lists() }); i >= 0 {
+		return r.change.Steps[i].StartedAt
+	}
+	return time.Now()
+}
+
+func (r *reporter) runEvent(kind openlineage.EventType, at time.Time, message string) openlineage.Event {
+	event := r.event(r.whole, r.caller, kind, at, message)
+	describe(event.Job, "DAG", r.change.Record.DAG.Description)
+	return event
+}
+
+// attemptStart leaves out the description, which a revision may change while the attempt runs.
+func (r *reporter) attemptStart(step *run.Step) openlineage.Event {
+	event := r.event(r.whole.attempt(step), &r.whole, openlineage.Start, step.StartedAt, "")
+	describe(event.Job, "TASK", "")
+	name(&event, fixedDatasets(step.Spec))
+	return event
+}
+
+func (r *reporter) attemptEnd(step *run.Step) openlineage.Event {
+	event := r.event(r.whole.attempt(step), &r.whole, ending(step.Status), step.FinishedAt, step.Message)
+	describe(event.Job, "TASK", step.Spec.Description)
+	if named := step.Detail.Datasets; named != nil {
+		name(&event, *named)
+	} else {
+		name(&event, fixedDatasets(step.Spec))
+	}
+	return event
+}
+
+func (r *reporter) event(of subject, parent *subject, kind openlineage.EventType, at time.Time, message string) openlineage.Event {
+	facets := openlineage.Facets{}
+	if parent != nil {
+		facets["parent"] = openlineage.ParentFacet(parent.job, parent.runID)
+	}
+	if slot := r.change.Record.ScheduledFor; !slot.IsZero() {
+		facets["nominalTime"] = openlineage.NominalTimeFacet(slot)
+	}
+	if message != "" && kind != openlineage.Complete {
+		facets["errorMessage"] = openlineage.ErrorFacet(message)
+	}
+	// To the microsecond, as a later owner reads the time from the database.
+	return openlineage.RunEvent(kind, at.Truncate(time.Microsecond),
+		openlineage.Run{RunID: of.runID, Facets: facets}, openlineage.Job{Namespace: of.job.Namespace, Name: of.job.Name})
+}
+
+func describe(job *openlineage.Job, kind, description string) {
+	job.Facets = openlineage.Facets{"jobType": openlineage.JobTypeFacet(kind)}
+	if description != "" {
+		job.Facets["documentation"] = openlineage.JobDocumentationFacet(description)
+	}
+}
+
+// fixedDatasets are those known before the executor has expanded the names, or if it never does.
+func fixedDatasets(spec *dag.Step) run.Datasets {
+	return run.Datasets{Inputs: dag.FixedDatasets(spec.Inputs), Outputs: dag.FixedDatasets(spec.Outputs)}
+}
+
+func name(event *openlineage.Event, datasets run.Datasets) {
+	event.Inputs = openlineage.NewDatasets(event.Job.Namespace, datasets.Inputs)
+	event.Outputs = openlineage.NewDatasets(event.Job.Namespace, datasets.Outputs)
+}
