@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"dag_engine/internal/config"
 	"dag_engine/internal/dag"
@@ -23,5 +24,5 @@ func Check(d *dag.DAG, path string, settings config.Config) (problems dag.Proble
 	for step := range d.AllSteps() {
 		checkPool(step.Pool)
 	}
-	return problems
+	return slices.Concat(problems, checkPrompts(d, path, settings.Agents), checkFunctions(d, path))
 }

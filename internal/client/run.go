@@ -71,6 +71,15 @@ type Step struct {
 	// Inputs and Outputs are the URIs of the datasets that the latest attempt named, once it has ended.
 	Inputs  []string `json:"inputs,omitempty"`
 	Outputs []string `json:"outputs,omitempty"`
+
+	// Prompt, as written, or the latest message sent, and Answer are the first 8 KiB of each. The stdout log has the whole answer.
+	Prompt string `json:"prompt,omitempty"`
+	Answer string `json:"answer,omitempty"`
+	// Agent is who answered, and Conversation the id by which it can go on.
+	Agent        string `json:"agent,omitempty"`
+	Conversation string `json:"conversation,omitempty"`
+	// CostUSD sums all attempts, as far as the agent reports it.
+	CostUSD float64 `json:"cost_usd,omitempty"`
 }
 
 // Attempt is one ended try of a step.

@@ -35,7 +35,8 @@ type Config struct {
 	// File is the config file that was read, if there was one.
 	File string
 	// Pools holds the size of each named cap.
-	Pools map[string]int
+	Pools  map[string]int
+	Agents Agents
 	// LineageURL, if set, is a backend to which the engine's lineage events are forwarded.
 	// LineageKey is its bearer key, and comes only from the environment.
 	LineageURL, LineageKey string

@@ -16,10 +16,16 @@ type setting func(*yaml.Node) error
 // settings states every key of the config file.
 func (c *Config) settings() map[string]setting {
 	return map[string]setting{
-		"db":          c.path(&c.DB),
-		"dags_dir":    c.path(&c.DagsDir),
-		"pools":       c.readPools,
-		"lineage_url": c.readLineageURL,
+		"db":       c.path(&c.DB),
+		"dags_dir": c.path(&c.DagsDir),
+		"pools":    c.readPools,
+
+		"default_agent": c.readDefaultAgent,
+		"max_agents":    c.readMaxAgents,
+		"agents":        c.readAgents,
+		"categories":    c.readCategories,
+		"skill_dirs":    c.readSkillDirs,
+		"lineage_url":   c.readLineageURL,
 	}
 }
 

@@ -70,14 +70,16 @@ type Step struct {
 	Call   string `json:"call,omitempty"`
 	Params []Var  `json:"params,omitempty"`
 	// Approval is a question for a person.
-	Approval string `json:"approval,omitempty"`
+	Approval string  `json:"approval,omitempty"`
+	Prompt   *Prompt `json:"prompt,omitempty"`
+	// Function is an id in the function registry.
+	Function string `json:"function,omitempty"`
 	HTTP     *HTTP  `json:"http,omitempty"`
 	// Container goes with Command or Script, or is the action itself.
 	Container *Container `json:"container,omitempty"`
 
 	Foreach *Foreach `json:"foreach,omitempty"`
 	Args    []string `json:"args,omitempty"`
-	Prompt  *Prompt  `json:"prompt,omitempty"`
 	// Shell is zero where the DAG's applies.
 	Shell Shell `json:"shell,omitzero"`
 	// Dir is relative to the DAG's.

@@ -91,6 +91,18 @@ var stepKeys = table[stepDraft]{
 		"A request to make. The answer's body is stdout; 4xx and 5xx fail."),
 	key("container", container, func(s *stepDraft) **Container { return &s.Container },
 		"The container in which the command or script runs. With neither, the image's own command runs, with args."),
+	key("function", checked(text, CheckFunctionID), func(s *stepDraft) *string { return &s.Function },
+		"The id of a function in the registry, run with args."),
+	key("prompt", text, func(s *stepDraft) *string { return &s.prompt.Text },
+		"Work for a coding agent. The DAG's own variables are filled in; all else stays as written."),
+	key("category", text, func(s *stepDraft) *string { return &s.prompt.Category },
+		"The kind of work that the prompt is, such as quick or deep. The config file maps it to an agent and a model."),
+	key("agent", text, func(s *stepDraft) *string { return &s.prompt.Agent },
+		"Who answers the prompt: claude, codex, opencode, gemini, or an agent of the config file."),
+	key("model", text, func(s *stepDraft) *string { return &s.prompt.Model },
+		"The model that the agent is to use."),
+	key("check", text, func(s *stepDraft) *string { return &s.prompt.Check },
+		"A command that must exit 0 once the agent has answered. A retry adds its output to the prompt."),
 	key("foreach", foreach, func(s *stepDraft) **Foreach { return &s.Foreach },
 		"A list, or a variable that holds a JSON array or lines. The step runs once for each $ITEM."),
 	key("max_parallel", count, func(s *stepDraft) *int { return &s.maxParallel },
@@ -127,7 +139,9 @@ var (
 )
 
 // actionKeys are the keys that say what a step does. It has one of them.
-func actionKeys() []string { return []string{"command", "script", "call", "approval", "http"} }
+func actionKeys() []string {
+	return []string{"command", "script", "call", "approval", "http", "prompt", "function"}
+}
 
 var hookKeys = table[handlers]{
 	hook(OnInit, "Runs before the steps. If it fails, they are skipped."),

@@ -121,6 +121,14 @@ func (p *parser) errorf(at *yaml.Node, format string, args ...any) {
 	}
 }
 
+// warnf reports what leaves the DAG valid. Warnings never use up the room for errors.
+func (p *parser) warnf(at *yaml.Node, format string, args ...any) {
+	if len(p.problems) < maxProblems/2 {
+		p.errorf(at, format, args...)
+		p.problems[len(p.problems)-1].Warning = true
+	}
+}
+
 func (p *parser) gaveUp() bool { return len(p.problems) >= maxProblems }
 
 // check reports err, if there is one, and says whether all is well.

@@ -10,6 +10,8 @@ import (
 // checkAction checks that a step or a handler has exactly one thing to do, and no key that does not go with it.
 func (p *parser) checkAction(step value, s *stepDraft) {
 	given := slices.DeleteFunc(actionKeys(), func(key string) bool { return isBlank(child(step.Node, key)) })
+	given = p.preferFunction(step, s, given)
+	p.finishPrompt(step, s)
 	switch {
 	case len(given) == 0 && s.Container != nil:
 		given = []string{"container"}
@@ -43,7 +45,7 @@ func keysForeignTo(action string) []string {
 		return []string{"args", "output", "params", "container"}
 	case "command", "script", "container":
 		return []string{"params"}
-	case "http":
+	case "http", "prompt":
 		return []string{"args", "params", "container"}
 	default:
 		return []string{"params", "container"}

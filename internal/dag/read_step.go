@@ -17,6 +17,7 @@ type stepDraft struct {
 	node        *yaml.Node
 	depends     value
 	maxParallel int
+	prompt      Prompt
 }
 
 func (p *parser) steps(list, defaults value) []stepDraft {

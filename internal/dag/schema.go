@@ -8,7 +8,7 @@ func Schema() []byte {
 	root := dagKeys.schema().with("required", []string{"name", "steps"}).
 		with("$schema", "http://json-schema.org/draft-07/schema#").
 		with("title", "dag_engine workflow").
-		with("definitions", schema{"handler": handlerKeys.schema().with("oneOf", eachRequired("command", "script"))})
+		with("definitions", schema{"handler": handlerKeys.schema().with("anyOf", someAction())})
 	data, err := json.MarshalIndent(root, "", "  ")
 	if err != nil {
 		panic(err) // a schema holds only maps, lists, text and numbers
@@ -62,8 +62,13 @@ func eachRequired(names ...string) (choices []schema) {
 	return choices
 }
 
+// someAction is one action, or else a key that may stand beside another.
+func someAction() []schema {
+	return append(eachRequired("container", "function"), schema{"oneOf": eachRequired(actionKeys()...)})
+}
+
 func stepsSchema() schema {
-	step := stepKeys.schema().with("required", []string{"name"}).with("oneOf", eachRequired("command", "script"))
+	step := stepKeys.schema().with("required", []string{"name"}).with("anyOf", someAction())
 	return arrayOf(step).with("minItems", 1).with("maxItems", MaxSteps)
 }
 

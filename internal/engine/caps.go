@@ -15,7 +15,13 @@ func (d *Desk) runCaps(definition *dag.DAG, queue bool) []store.Cap {
 }
 
 // stepCaps lists the caps in which each attempt of a step needs a place.
-func (d *Desk) stepCaps(step *dag.Step) []store.Cap { return d.poolCaps(step.Pool) }
+func (d *Desk) stepCaps(step *dag.Step) []store.Cap {
+	caps := d.poolCaps(step.Pool)
+	if step.Prompt != nil {
+		caps = append(caps, store.Cap{Name: "agents at work", Size: d.Config.Agents.Places()})
+	}
+	return caps
+}
 
 func (d *Desk) poolCaps(name string) []store.Cap {
 	if name == "" {

@@ -71,7 +71,7 @@ func New(desk *Desk, options Options) (*Engine, error) {
 		loop:    loop{runs: map[string]*owned{}, claiming: map[string]*owned{}},
 	}
 	var err error
-	if e.executor, err = executor.New(home(st, e.id), os.Environ()); err != nil {
+	if e.executor, err = executor.New(home(st, e.id), os.Environ(), desk.Config.Agents); err != nil {
 		return nil, err
 	}
 	go e.run()

@@ -93,6 +93,8 @@ func (a *attempt) run(ctx context.Context) (result run.Result, err error) {
 		err = a.ask(&result)
 	case a.spec.HTTP != nil:
 		return a.request(ctx, result)
+	case a.spec.Prompt != nil:
+		return a.prompt(ctx, result)
 	case a.spec.Call != "":
 		err = a.call(ctx, &result)
 	case a.launch.Step.Handler && a.spec.Name == run.Gate: // which is only its preconditions
@@ -189,6 +191,8 @@ func (a *attempt) job() (j job, script string, err error) {
 		}
 	}
 	switch {
+	case a.spec.Function != "":
+		j, err = a.functionJob(args)
 	case a.spec.Container != nil:
 		j, err = a.inContainer(argv, script, args)
 	case script != "":
@@ -199,9 +203,9 @@ func (a *attempt) job() (j job, script string, err error) {
 	return j, script, err
 }
 
-// execute runs a job into the attempt's logs, and into stdout if the step has an output.
+// execute runs a job into its own writers or else the attempt's logs, and into stdout if the step has an output.
 func (a *attempt) execute(ctx context.Context, j job, stdout *capture) (exit, error) {
-	j.stdout, j.stderr = &a.masks[0], &a.masks[1]
+	j.stdout, j.stderr = cmp.Or[io.Writer](j.stdout, &a.masks[0]), cmp.Or[io.Writer](j.stderr, &a.masks[1])
 	if stdout != nil && a.spec.Output != "" {
 		j.stdout = io.MultiWriter(stdout, j.stdout)
 	}

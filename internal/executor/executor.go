@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"dag_engine/internal/config"
 )
 
 // Executor starts the processes of one owner of runs.
@@ -23,6 +25,7 @@ type Executor struct {
 	null     *os.File
 	environ  []string
 	inherits map[string]string
+	agents   config.Agents
 
 	// watcher waits until the watcher has started, which New does not.
 	watcher func() (*watcher, error)
@@ -30,8 +33,8 @@ type Executor struct {
 
 // New makes the folder home, and holds its lock until Close or the death of the process.
 // Steps inherit environ.
-func New(home string, environ []string) (_ *Executor, err error) {
-	e := &Executor{inherits: make(map[string]string, len(environ))}
+func New(home string, environ []string, agents config.Agents) (_ *Executor, err error) {
+	e := &Executor{agents: agents, inherits: make(map[string]string, len(environ))}
 	for _, entry := range environ {
 		if name, value, ok := strings.Cut(entry, "="); ok && !withheld(name, value) {
 			e.environ = append(e.environ, entry)

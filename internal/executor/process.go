@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,8 @@ type job struct {
 	dir            string
 	env            []string
 	stdout, stderr io.Writer
+	// stdin is nil for a process that has nothing to read.
+	stdin *os.File
 	// afterLate is called if the writers were still in use when run returned, once they no longer are.
 	afterLate func()
 	// undo, if set, runs unless the process exits by itself.
@@ -123,7 +126,7 @@ func (e *Executor) spawn(j job, marker string) (pid int, output *pipes, err erro
 	attributes := &syscall.ProcAttr{
 		Dir:   j.dir,
 		Env:   append(j.env, marker),
-		Files: []uintptr{e.null.Fd(), uintptr(inlets[0]), uintptr(inlets[1])},
+		Files: []uintptr{cmp.Or(j.stdin, e.null).Fd(), uintptr(inlets[0]), uintptr(inlets[1])},
 		// With no terminal, a prompt for a password fails instead of hanging, as under cron.
 		Sys: &syscall.SysProcAttr{Setsid: true},
 	}

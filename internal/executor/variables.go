@@ -18,6 +18,8 @@ type value struct {
 	text string
 	// foreign text came from a caller or a step; secret text holds a secret.
 	foreign, secret bool
+	// dotenv text is as a dotenv file gave it.
+	dotenv bool
 }
 
 // variables is the one place where an attempt's variables are put together:
@@ -33,7 +35,7 @@ type variables struct {
 func (s *Scope) newVariables(from *sources, launch *run.Launch, warn func(string)) *variables {
 	v := &variables{executor: s.executor, declared: make(map[string]value, 16), warn: warn}
 	for _, entry := range from.dotenv {
-		v.set(entry.Name, value{text: entry.Value})
+		v.set(entry.Name, value{text: entry.Value, dotenv: true})
 	}
 	always := func(name, text string) { v.set(name, value{text: text}) }
 	always("DAG_NAME", s.DAG.Name)

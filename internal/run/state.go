@@ -90,13 +90,19 @@ type Datasets struct {
 type Report struct {
 	// Conversation is the id by which an agent can be asked to go on.
 	Conversation string `json:"conversation,omitempty"`
+	Agent        string `json:"agent,omitempty"`
+	// CostUSD sums all attempts, and ConversationUSD those in the Conversation.
+	CostUSD         float64 `json:"cost_usd,omitempty"`
+	ConversationUSD float64 `json:"conversation_usd,omitempty"`
+	// FailedCheck is the prompt's check with what it printed, if it failed when last run.
+	FailedCheck string `json:"failed_check,omitempty"`
 }
 
 // Result is how an attempt ended.
 type Result struct {
 	Outcome
 	ExitCode *int
-	// Output is the value of the step's output variable, if it yielded one.
+	// Output is the value of the step's output variable, if it yielded one, or an agent's answer.
 	Output *string
 	// Cleared is true once the preconditions have been met. They are not asked
 	// again on an automatic retry, whose first try may have changed the answer.

@@ -32,6 +32,8 @@ const (
 	ReasonLost         Reason = "lost"         // the owner died with the attempt in flight
 	ReasonStart        Reason = "start"        // the process could not be started
 	ReasonOutput       Reason = "output"       // what the process printed could not be kept
+	ReasonAgent        Reason = "agent"        // the agent reported an error or a denial, or said nothing
+	ReasonCheck        Reason = "check"        // the check of a prompt failed
 	ReasonUpstream     Reason = "upstream"     // a dependency did not let the step run
 	ReasonPrecondition Reason = "precondition" // a precondition was not met
 	ReasonExcluded     Reason = "excluded"     // the run's Selection left the step out

@@ -28,7 +28,7 @@ func linkToParent(tx *db.Tx, child *Record, caller run.Step, seq int64) error {
 	caller.Detail.Child = child.ID
 	linked, err := tx.Exec(`UPDATE dag_step_results SET status = 'waiting', detail = $4, seq = $5
 		WHERE run_id = $1 AND number = $2 AND attempts = $3 AND status = 'running'`,
-		parent.Run, parent.Step, parent.Attempt, encodeDetail(&caller.Detail), seq)
+		parent.Run, parent.Step, parent.Attempt, encodeDetail(&caller), seq)
 	if err != nil || linked == 0 {
 		return cmp.Or(err, errCallerGone)
 	}

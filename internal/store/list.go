@@ -21,6 +21,8 @@ const (
 // Filter picks a page of runs. Empty fields match all.
 type Filter struct {
 	DAG, Status string
+	// Function is the id of one that a step of the run has.
+	Function string
 	// Limit is the size of the page. Zero means DefaultLimit.
 	Limit  int
 	Offset int
@@ -45,6 +47,13 @@ func (s *Store) Runs(ctx context.Context, f Filter) (list client.RunList, err er
 			args = append(args, match[1])
 			where += fmt.Sprintf(" AND %s = $%d", match[0], len(args))
 		}
+	}
+	if f.Function != "" {
+		args = append(args, text(f.Function), limit+1+f.Offset)
+		where = fmt.Sprintf(`number IN (SELECT DISTINCT run_number FROM dag_step_results
+			WHERE function_id = $%d AND function_id <> '' AND run_number < $1
+				AND EXISTS (SELECT 1 FROM dag_runs WHERE id = run_id AND %s)
+			ORDER BY run_number DESC LIMIT $%d)`, len(args)-1, where, len(args))
 	}
 	err = s.Read(ctx, func(tx *db.Tx) error {
 		list = client.RunList{Runs: []client.Run{}}

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"strings"
 	"time"
 
 	"dag_engine/internal/client"
@@ -46,10 +45,11 @@ func changes(tx *db.Tx, id string, since int64) (*client.Run, int64, error) {
 	r.StepResults, r.HandlerResults = []client.Step{}, []client.Step{}
 	// A handler that ran before a retry shows again only if it runs again.
 	err = tx.Query(`SELECT handler, name, step_id, number, status, reason, message, depends, attempts, exit_code,
-			function_id, started_at, finished_at, retry_at, stdout_bytes, stderr_bytes, detail
+			function_id, started_at, finished_at, retry_at, stdout_bytes, stderr_bytes, detail,
+			CASE WHEN detail <> '{}' THEN substr(output, 1, $3) END
 		FROM dag_step_results
 		WHERE run_id = $1 AND seq > $2 AND place IS NOT NULL AND NOT (handler AND started_at IS NULL)
-		ORDER BY place, number`, id, since).Each(func(row db.Row) error {
+		ORDER BY place, number`, id, since, excerptSize).Each(func(row db.Row) error {
 		step, handler, err := scanStep(row)
 		if handler {
 			r.HandlerResults = append(r.HandlerResults, step)
@@ -82,31 +82,16 @@ func scanRun(row db.Row, extra ...any) (r client.Run, err error) {
 func scanStep(row db.Row) (s client.Step, handler bool, err error) {
 	var started, finished, retry time.Time
 	var detail string
+	var output []byte
 	err = row.Scan(&handler, &s.Name, &s.ID, &s.Number, &s.Status, &s.Reason, &s.Message, db.JSONInto(&s.Depends),
 		&s.Attempts, &s.ExitCode, &s.FunctionID, db.TimeInto(&started), db.TimeInto(&finished), db.TimeInto(&retry),
-		&s.StdoutBytes, &s.StderrBytes, &detail)
+		&s.StdoutBytes, &s.StderrBytes, &detail, &output)
 	if err == nil {
-		err = showDetail(&s, detail)
+		err = showDetail(&s, detail, output)
 	}
 	s.StartedAt, s.FinishedAt, s.RetryAt = optional(started), optional(finished), optional(retry)
 	s.DurationMS = duration(started, finished)
 	return s, handler, err
-}
-
-func showDetail(s *client.Step, stored string) error {
-	detail, err := decodeDetail(stored)
-	s.Parent, s.Instances, s.ChildRunID, s.AnsweredBy = detail.Parent, detail.Instances, detail.Child, detail.AnsweredBy
-	if named := detail.Datasets; named != nil {
-		s.Inputs, s.Outputs = named.Inputs, named.Outputs
-	}
-	if detail.Parent != "" {
-		parts := strings.Split(detail.Item, "\x00")
-		for i := 1; i < len(parts); i += 2 {
-			parts[i] = "***" // the name of a secret
-		}
-		s.Item = new(strings.Join(parts, ""))
-	}
-	return err
 }
 
 // Attempts lists the ended attempts of the step with this number, oldest first.

@@ -89,12 +89,18 @@ func (st Style) Plan(d *dag.DAG, params map[string]string, stages [][]string) st
 
 // work is a step's command, or the first line of a longer text.
 func work(step *dag.Step) string {
-	first, _, more := strings.Cut(strings.TrimSpace(step.Command+step.Script), "\n")
+	kind, text := "", step.Command
+	switch {
+	case step.Script != "":
+		kind, text = "script:", step.Script
+	case step.Prompt != nil:
+		kind, text = "prompt:", step.Prompt.Text
+	case step.Function != "":
+		kind, text = "function:", step.Function
+	}
+	first, _, more := strings.Cut(strings.TrimSpace(text), "\n")
 	if more {
 		first += " …"
 	}
-	if step.Script != "" {
-		first = "script: " + first
-	}
-	return oneLine(join(" ", first, Command(step.Args...)))
+	return oneLine(join(" ", kind, first, Command(step.Args...)))
 }

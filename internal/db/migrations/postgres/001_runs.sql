@@ -57,6 +57,8 @@ CREATE TABLE dag_step_results (
     place        BIGINT,
     step_id      TEXT NOT NULL,
     function_id  TEXT NOT NULL DEFAULT '',
+    -- Set with function_id, so that one index lists a function's runs in order.
+    run_number   BIGINT,
     status       TEXT NOT NULL,
     reason       TEXT NOT NULL,
     message      TEXT NOT NULL,
@@ -75,6 +77,7 @@ CREATE TABLE dag_step_results (
     output       BYTEA,
     PRIMARY KEY (run_id, number)
 );
+CREATE INDEX dag_step_results_by_function ON dag_step_results (function_id, run_number) WHERE function_id <> '';
 
 CREATE TABLE dag_attempts (
     run_id      TEXT COLLATE "C" NOT NULL,

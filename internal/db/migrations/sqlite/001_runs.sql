@@ -64,6 +64,8 @@ CREATE TABLE dag_step_results (
     place        INTEGER,
     step_id      TEXT NOT NULL,
     function_id  TEXT NOT NULL DEFAULT '',
+    -- Set with function_id, so that one index lists a function's runs in order.
+    run_number   INTEGER,
     status       TEXT NOT NULL,
     reason       TEXT NOT NULL,
     message      TEXT NOT NULL,
@@ -83,6 +85,7 @@ CREATE TABLE dag_step_results (
     output       BLOB,
     PRIMARY KEY (run_id, number)
 ) WITHOUT ROWID;
+CREATE INDEX dag_step_results_by_function ON dag_step_results (function_id, run_number) WHERE function_id <> '';
 
 CREATE TABLE dag_attempts (
     run_id      TEXT NOT NULL,

@@ -1,0 +1,126 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const (
+	// MaxAnswer is the size of the longest answer that is kept.
+	MaxAnswer = 4 << 20
+	// maxEvent bounds one line of JSON, which may quote a whole file. A longer one is passed over.
+	maxEvent = 32 << 20
+)
+
+// Reply is what an agent's output came to.
+type Reply struct {
+	// Answer is the last thing that it said. One over MaxAnswer may be incomplete.
+	Answer       string
+	Conversation string
+	CostUSD      float64
+	// CostIsTotal is true if CostUSD includes the earlier turns of the conversation.
+	CostIsTotal bool
+	// Error is a failure that it reported, whatever its exit code.
+	Error string
+	// Denied lists what it was not allowed to do.
+	Denied []string
+}
+
+// Reader takes an agent's stdout as it comes.
+type Reader struct {
+	preset   *preset
+	progress func(line string)
+
+	mu sync.Mutex
+	// pending is the start of a line or, with no preset, the answer.
+	pending []byte
+	// said is the latest message; told is true once it has been passed on as progress.
+	said  strings.Builder
+	told  bool
+	reply Reply
+}
+
+// Plain reports whether the agent's stdout is the answer itself.
+func (a Agent) Plain() bool { return a.preset == nil }
+
+// NewReader returns a Reader that tells progress what the agent says and does on the way to its answer.
+func (a Agent) NewReader(progress func(line string)) *Reader {
+	return &Reader{preset: a.preset, progress: progress}
+}
+
+func (r *Reader) Write(p []byte) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.preset == nil {
+		r.hold(p, MaxAnswer)
+		return len(p), nil
+	}
+	for line := range bytes.Lines(p) {
+		if r.hold(line, maxEvent); bytes.HasSuffix(line, []byte("\n")) {
+			r.readLine()
+		}
+	}
+	return len(p), nil
+}
+
+// hold stops once it is over the limit, so that it can be seen to be.
+func (r *Reader) hold(p []byte, limit int) {
+	if len(r.pending) <= limit {
+		r.pending = append(r.pending, p...)
+	}
+}
+
+func (r *Reader) readLine() {
+	line := bytes.TrimSpace(r.pending)
+	if len(line) > 0 && len(r.pending) <= maxEvent {
+		// A member of an unexpected type is no news: the rest of the event has been read.
+		if _, notJSON := errors.AsType[*json.SyntaxError](r.preset.read(r, line)); notJSON {
+			r.progress(string(line))
+		}
+	}
+	r.pending = r.pending[:0]
+}
+
+// Reply is for when the agent has exited.
+func (r *Reader) Reply() Reply {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.preset == nil {
+		if len(r.pending) > MaxAnswer {
+			return Reply{Answer: string(r.pending)}
+		}
+		return Reply{Answer: strings.TrimRight(string(r.pending), "\n")}
+	}
+	r.readLine()
+	reply := r.reply
+	reply.Answer, reply.Denied = strings.TrimRight(r.said.String(), "\n"), slices.Clone(reply.Denied)
+	return reply
+}
+
+// say adds to the current message, or starts one.
+func (r *Reader) say(text string) {
+	if r.told {
+		r.said.Reset()
+		r.told = false
+	}
+	if r.said.Len() <= MaxAnswer {
+		r.said.WriteString(text)
+	}
+}
+
+// endMessage passes on a message that turns out not to be the last word.
+func (r *Reader) endMessage() {
+	if !r.told && r.said.Len() > 0 {
+		r.progress(strings.TrimRight(r.said.String(), "\n"))
+	}
+	r.told = true
+}
+
+func (r *Reader) use(action string) {
+	r.endMessage()
+	r.progress("> " + action)
+}

@@ -1,0 +1,32 @@
+package view
+
+import (
+	"slices"
+	"strings"
+
+	"dag_engine/internal/client"
+)
+
+// Functions is the table of a registry.
+func (st Style) Functions(functions []client.Function) string {
+	rows := make([][]string, len(functions))
+	for i, f := range functions {
+		rows[i] = []string{oneLine(f.ID), oneLine(f.Description)}
+	}
+	return st.table([]string{"FUNCTION", "DESCRIPTION"}, rows)
+}
+
+// Function describes one function.
+func (st Style) Function(f client.Function) string {
+	indirect := slices.DeleteFunc(slices.Clone(f.Transitive), func(id string) bool { return slices.Contains(f.UsesFunctions, id) })
+	var rows [][]string
+	for _, row := range [][2]string{
+		{"description", f.Description}, {"signature", f.Signature}, {"purity", f.Purity}, {"domain", f.Domain}, {"language", f.Lang},
+		{"uses", strings.Join(f.UsesFunctions, ", ")}, {"through those", strings.Join(indirect, ", ")}, {"types", strings.Join(f.UsesTypes, ", ")},
+	} {
+		if row[1] != "" {
+			rows = append(rows, []string{row[0], oneLine(row[1])})
+		}
+	}
+	return st.table([]string{"FUNCTION", oneLine(f.ID)}, rows)
+}

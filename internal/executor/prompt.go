@@ -1,0 +1,151 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"dag_engine/internal/agent"
+	"dag_engine/internal/run"
+)
+
+// prompt has an agent answer, and then has its work checked.
+func (a *attempt) prompt(ctx context.Context, result run.Result) (run.Result, error) {
+	detail, asked := a.launch.Step.Detail, *a.spec.Prompt
+	var conversation string
+	if detail.Message != "" {
+		if conversation = detail.Conversation; conversation == "" {
+			return result, errors.New("its agent named no conversation for the message to continue")
+		}
+		asked.Agent = detail.Agent // the config file may name another by now
+	}
+	chosen, err := agent.Choose(asked, a.scope.executor.agents, func(program string) bool {
+		_, err := a.place.job([]string{program})
+		return err == nil
+	})
+	if err != nil {
+		return result, err
+	}
+	reply, ended, err := a.converse(ctx, chosen, conversation)
+	if err != nil && !ended.stopped {
+		return result, err
+	}
+	result.ExitCode, result.Report = new(ended.code()), updated(detail.Report, chosen.Name, conversation, reply)
+	result.Outcome = a.judge(chosen.Name, reply, ended)
+	a.keepAnswer(&result, reply.Answer)
+	if err == nil && result.Status == run.Success && asked.Check != "" {
+		err = a.check(ctx, &result)
+	}
+	return result, err
+}
+
+// converse runs the agent. Its answer goes to the stdout log, and its progress to stderr's.
+func (a *attempt) converse(ctx context.Context, chosen agent.Agent, conversation string) (agent.Reply, exit, error) {
+	argv, env := chosen.Command(conversation, a.temporaryFolders())
+	j, err := a.place.job(argv)
+	if err != nil {
+		return agent.Reply{}, exit{}, err
+	}
+	for _, entry := range env {
+		if _, set := a.place.variables.lookup(entry.Name); !set {
+			j.env = append(j.env, entry.Name+"="+entry.Value)
+		}
+	}
+	if j.stdin, err = a.promptFile(); err != nil {
+		return agent.Reply{}, exit{}, err
+	}
+	defer j.stdin.Close()
+
+	// Past the masker, in which a line would part the halves of a secret that the agent is writing.
+	reader := chosen.NewReader(func(line string) { fmt.Fprintln(a.logs[1], a.secrets().mask(line)) })
+	if j.stdout = reader; chosen.Plain() {
+		j.stdout = io.MultiWriter(reader, &a.masks[0])
+	}
+	ended, err := a.execute(ctx, j, nil)
+	reply := reader.Reply()
+	if !chosen.Plain() && reply.Answer != "" {
+		fmt.Fprintln(&a.masks[0], reply.Answer)
+	}
+	return reply, ended, err
+}
+
+func (a *attempt) temporaryFolders() []string {
+	own, _ := a.place.variables.lookup("TMPDIR")
+	if own == "" || resolve(a.place.dir, own) == "/tmp" {
+		return []string{"/tmp"}
+	}
+	return []string{"/tmp", resolve(a.place.dir, own)}
+}
+
+// promptFile is a nameless file rather than a pipe, so nothing waits on an agent that does not read.
+func (a *attempt) promptFile() (*os.File, error) {
+	text, err := a.promptText()
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.CreateTemp(a.scope.executor.home.Name(), "prompt-*")
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the prompt: %w", err)
+	}
+	_, err = file.WriteAt([]byte(text), 0)
+	if err = errors.Join(err, os.Remove(file.Name())); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot write the prompt: %w", err), file.Close())
+	}
+	return file, nil
+}
+
+// updated adds one attempt's reply to what the earlier ones reported.
+func updated(report run.Report, name, continued string, reply agent.Reply) *run.Report {
+	if continued == "" {
+		report.ConversationUSD = 0
+	}
+	cost := reply.CostUSD
+	if reply.CostIsTotal && cost >= report.ConversationUSD {
+		cost -= report.ConversationUSD
+	}
+	report.CostUSD, report.ConversationUSD = report.CostUSD+cost, report.ConversationUSD+cost
+	report.Agent, report.Conversation = name, cmp.Or(reply.Conversation, continued)
+	return &report
+}
+
+// judge does not take an exit code of 0 for proof that the work was done.
+func (a *attempt) judge(name string, reply agent.Reply, ended exit) run.Outcome {
+	failure := run.Outcome{Status: run.Failed, Reason: run.ReasonAgent}
+	silent := strings.TrimSpace(reply.Answer) == ""
+	switch {
+	case ended.code() != 0:
+		if failure.Reason, failure.Message = run.ReasonExit, ended.String(); reply.Error != "" {
+			failure.Message += ": " + a.brief(reply.Error)
+		}
+	case reply.Error != "":
+		failure.Message = name + " reported an error: " + a.brief(reply.Error)
+	case len(reply.Denied) > 0 && (silent || a.spec.Prompt.Check == ""):
+		failure.Message = fmt.Sprintf("%s was denied permission: %s (allow it in the agent's settings, or add a check that proves the work)",
+			name, a.brief(strings.Join(reply.Denied, "; ")))
+	case silent:
+		failure.Message = name + " gave an empty answer"
+	default:
+		return run.Outcome{Status: run.Success}
+	}
+	return failure
+}
+
+// brief masks first, since a secret that was cut would no longer be found.
+func (a *attempt) brief(text string) string { return fmt.Sprintf("%.500s", a.secrets().mask(text)) }
+
+// keepAnswer holds the answer to the limits of a variable only if it is to be one.
+func (a *attempt) keepAnswer(result *run.Result, answer string) {
+	switch {
+	case a.spec.Output != "":
+		a.keepOutput(result, answer)
+	case len(answer) <= agent.MaxAnswer:
+		result.Output = new(a.secrets().refer(strings.ReplaceAll(answer, "\x00", "\uFFFD")))
+	case result.Status == run.Success:
+		result.Outcome = run.Outcome{Status: run.Failed, Reason: run.ReasonOutput,
+			Message: fmt.Sprintf("the answer is over the limit of %d MiB; have the agent write a file", agent.MaxAnswer>>20)}
+	}
+}

@@ -1,0 +1,60 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"dag_engine/internal/run"
+)
+
+// checkTail is how much of a failed check's output the next attempt is shown.
+const checkTail = 16 << 10
+
+// check runs a prompt's check. All that it prints goes to stderr, so that stdout stays the answer.
+func (a *attempt) check(ctx context.Context, result *run.Result) error {
+	command := a.spec.Prompt.Check
+	j, err := a.place.command(a.shell(), command, nil)
+	if err != nil {
+		return fmt.Errorf("check: %w", err)
+	}
+	var printed tail
+	both := io.MultiWriter(&printed, a.logs[1])
+	stdout, stderr := &masker{secrets: a.secrets(), to: both}, &masker{secrets: a.secrets(), to: both}
+	j.stdout, j.stderr = stdout, stderr
+	ended, err := a.execute(ctx, j, nil)
+	if !ended.late {
+		stdout.flush()
+		stderr.flush()
+	}
+	if err != nil {
+		return fmt.Errorf("check: %w", err)
+	}
+	if result.Report.FailedCheck = ""; ended.code() != 0 {
+		result.Report.FailedCheck = fmt.Sprintf("$ %s\n%s(%s)\n", a.secrets().mask(command), &printed, ended)
+		result.Outcome = run.Outcome{Status: run.Failed, Reason: run.ReasonCheck, Message: fmt.Sprintf("check failed: %s (%s)", a.quote(command), ended)}
+	}
+	return nil
+}
+
+// tail keeps the end of a stream.
+type tail struct {
+	mu   sync.Mutex
+	data []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.data = append(t.data, p...)
+	t.data = t.data[max(0, len(t.data)-checkTail):]
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.ToValidUTF8(string(t.data), "")
+}

@@ -1,0 +1,76 @@
+package store
+
+import (
+	"cmp"
+	"encoding/json"
+	"reflect"
+	"strings"
+
+	"dag_engine/internal/client"
+	"dag_engine/internal/run"
+)
+
+// noDetail is what nearly every step has, and is spared the encoder.
+const noDetail = "{}"
+
+// excerptSize is how much of a prompt or an answer a step's document holds.
+const excerptSize = 8 << 10
+
+// storedDetail has the start of the prompt too, so that showing a run needs no definition.
+type storedDetail struct {
+	run.Detail
+	Prompt string `json:"prompt,omitempty"`
+}
+
+func encodeDetail(s *run.Step) string {
+	if s.Spec.Prompt == nil && reflect.ValueOf(&s.Detail).Elem().IsZero() {
+		return noDetail
+	}
+	stored := storedDetail{Detail: s.Detail}
+	if s.Spec.Prompt != nil {
+		stored.Prompt = excerpt(cmp.Or(s.Detail.Message, s.Spec.Prompt.Text))
+	}
+	encoded, _ := json.Marshal(stored) // it holds nothing that cannot be encoded
+	return string(encoded)
+}
+
+func decodeDetail(text string) (run.Detail, error) {
+	stored, err := decodeStored(text)
+	return stored.Detail, err
+}
+
+func decodeStored(text string) (storedDetail, error) {
+	if text == noDetail {
+		return storedDetail{}, nil
+	}
+	var stored storedDetail
+	err := json.Unmarshal([]byte(text), &stored)
+	return stored, err
+}
+
+func showDetail(s *client.Step, stored string, output []byte) error {
+	detail, err := decodeStored(stored)
+	s.Parent, s.Instances, s.ChildRunID, s.AnsweredBy = detail.Parent, detail.Instances, detail.Child, detail.AnsweredBy
+	if named := detail.Datasets; named != nil {
+		s.Inputs, s.Outputs = named.Inputs, named.Outputs
+	}
+	if detail.Parent != "" {
+		s.Item = new(hideSecrets(detail.Item))
+	}
+	if s.Prompt = detail.Prompt; s.Prompt != "" {
+		s.Agent, s.Conversation, s.CostUSD = detail.Agent, detail.Conversation, detail.CostUSD
+		s.Answer = excerpt(hideSecrets(string(output)))
+	}
+	return err
+}
+
+// hideSecrets masks the references that stand for secrets in a stored value.
+func hideSecrets(value string) string {
+	parts := strings.Split(value, "\x00")
+	for i := 1; i < len(parts); i += 2 {
+		parts[i] = "***"
+	}
+	return strings.Join(parts, "")
+}
+
+func excerpt(text string) string { return strings.ToValidUTF8(text[:min(len(text), excerptSize)], "") }
