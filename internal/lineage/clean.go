@@ -82,14 +82,14 @@ func cleanLiteral(literal []byte) []byte {
 	}
 	var text string
 	_ = json.Unmarshal(literal, &text) // it is valid
-	if safe := withoutPasswords(text); safe != text {
+	if safe := WithoutPasswords(text); safe != text {
 		literal, _ = json.Marshal(safe)
 	}
 	return literal
 }
 
-// withoutPasswords finds URIs anywhere in a text, such as a query or an error message.
-func withoutPasswords(text string) string {
+// WithoutPasswords removes those of URIs anywhere in a text, such as a query or an error message.
+func WithoutPasswords(text string) string {
 	var safe strings.Builder
 	for i, part := range strings.Split(text, "://") {
 		end := strings.IndexAny(part, " \t\r\n\"")

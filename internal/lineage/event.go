@@ -48,6 +48,7 @@ type mention struct {
 	aliases    []ID
 	facets     facts
 	linkFacets facts // input or output facets
+	stated     facts // by a PUT
 	source     sourceFacet
 	columns    []columnEdge
 }
@@ -159,7 +160,7 @@ func (e *Event) readRun(sent *openlineage.Event) (err error) {
 	if sent.Run == nil {
 		return invalid("run.runId", "is required, unless schemaURL ends in /JobEvent or /DatasetEvent")
 	}
-	if err := CheckName("run.runId", sent.Run.RunID); err != nil {
+	if err := checkName("run.runId", sent.Run.RunID); err != nil {
 		return err
 	}
 	e.runID = openlineage.RunID(sent.Run.RunID)
@@ -179,7 +180,7 @@ func (e *Event) readJob(sent *openlineage.Event) (err error) {
 		return err
 	}
 	e.placeUnderParent()
-	if err := CheckName("job.name, with its parent's,", e.job.Name); err != nil {
+	if err := checkName("job.name, with its parent's,", e.job.Name); err != nil {
 		return err
 	}
 	if e.jobFacets, err = e.readFacets("job.facets", sent.Job.Facets); err != nil {
@@ -250,11 +251,11 @@ func checkID(member string, id ID) error {
 	if err := checkText(member+".namespace", id.Namespace, maxNamespace); err != nil {
 		return err
 	}
-	return CheckName(member+".name", id.Name)
+	return checkName(member+".name", id.Name)
 }
 
-// CheckName says why a text cannot name a job, dataset, source or tag.
-func CheckName(member, name string) error { return checkText(member, name, maxName) }
+// checkName says why a text cannot name a job, dataset, source or tag.
+func checkName(member, name string) error { return checkText(member, name, maxName) }
 
 func checkText(member, text string, most int) error {
 	switch {

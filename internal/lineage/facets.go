@@ -91,7 +91,7 @@ func readParent(runFacets facts) (ID, error) {
 	if err := facet.check(member, &parent); err != nil || facet.value == "" {
 		return ID{}, err
 	}
-	return parent.Job, cmp.Or(CheckName(member+".run.runId", parent.Run.RunID), checkID(member+".job", parent.Job))
+	return parent.Job, cmp.Or(checkName(member+".run.runId", parent.Run.RunID), checkID(member+".job", parent.Job))
 }
 
 // interpret reads the facets of a dataset. Their members start with prefix.
@@ -117,7 +117,7 @@ func (m *mention) interpret(prefix string, s side) error {
 		}
 	}
 	if m.source.Name != "" {
-		if err := CheckName(prefix+"dataSource.name", m.source.Name); err != nil {
+		if err := checkName(prefix+"dataSource.name", m.source.Name); err != nil {
 			return err
 		}
 	}
@@ -152,13 +152,4 @@ func (m *mention) readColumns(member string) error {
 		}
 	}
 	return nil
-}
-
-// text returns a member of a facet, or "" unless it is a string.
-func (f fact) text(member string) Text {
-	var members map[string]json.RawMessage
-	var text Text
-	f.into(&members)
-	fact{value: string(members[member])}.into(&text)
-	return text
 }

@@ -20,6 +20,7 @@ const (
 	facetFacts    = "facet/"  // as sent in events
 	putFacts      = "put/"    // stated by a PUT, in the shape of a facet
 	tagFacts      = "tag/"    // true, or false once removed
+	fieldTagFacts = "field/"  // the same, after a fieldPrefix
 	jobFacetFacts = "job/"    // of a run: the facets of its job
 	linkFacts     = "link/"   // of a run, after a dataset's prefix: its input or output facets
 	namedFact     = "named"   // of a run, after a dataset's prefix: the name, stamped by first
@@ -84,6 +85,21 @@ func (f fact) into(v any) {
 	if f.value != "" {
 		_ = json.Unmarshal([]byte(f.value), v)
 	}
+}
+
+// member returns a member of a fact that is an object.
+func (f fact) member(name string) fact {
+	var members map[string]json.RawMessage
+	f.into(&members)
+	return fact{f.stamp, string(members[name])}
+}
+
+// text returns such a member, or "" unless it is a string.
+func (f fact) text(member string) (text Text) {
+	if f.value != "" {
+		f.member(member).into(&text)
+	}
+	return text
 }
 
 // facet returns the newer of a facet and what a PUT said in its place.

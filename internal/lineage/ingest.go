@@ -43,9 +43,7 @@ func Ingest(tx *db.Tx, e *Event) (Result, error) {
 	if len(in.written) == 0 {
 		return Result{}, nil
 	}
-	result := Result{RunID: run.id, Written: in.written}
-	run.facts[ownerFact].into(&result.Job)
-	return result, nil
+	return Result{run.owner(), run.id, in.written}, nil
 }
 
 // ingestion is the storing of one event.
@@ -101,11 +99,13 @@ func (in *ingestion) link(s side, m *mention) (*nameRow, error) {
 	in.run.facts.state(prefix+namedFact, first(at), m.id)
 	in.run.facts.merge(prefix+linkFacts, m.linkFacets)
 	if s == input {
-		in.names.describe(n, m.facets)
-		in.names.describe(n, m.linkFacets)
+		in.names.learn(n, facetFacts, m.facets)
+		in.names.learn(n, facetFacts, m.linkFacets)
 		return n, nil
 	}
 	in.run.facts.merge(prefix+facetFacts, m.facets)
+	in.run.facts.merge(prefix, m.stated)
+	in.names.learn(n, "", m.stated)
 	return n, in.linkColumns(n, m.columns)
 }
 
@@ -141,7 +141,7 @@ func (in *ingestion) publishOutputs() error {
 			return err
 		}
 		rows[i] = n
-		in.names.describe(n, links[linkPrefix(output, number)].under(facetFacts))
+		in.names.learn(n, facetFacts, links[linkPrefix(output, number)].under(facetFacts))
 		if in.wasCompleted && in.before.datasets[output].has(number) {
 			reported[in.names.root(n)] = true
 		}

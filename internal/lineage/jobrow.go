@@ -87,7 +87,7 @@ func (j *jobRow) redraw(tx *db.Tx) error {
 	var edges [2]numbers
 	j.floor = [2]string{}
 	// Nearly always, the latest run settles it.
-	for below, limit := "~", 1; j.floor[input] == "" || j.floor[output] == ""; limit = 64 {
+	for below, limit := endOfRanks, 1; j.floor[input] == "" || j.floor[output] == ""; limit = 64 {
 		from := below
 		err := tx.Query(`SELECT rank, state, static, inputs, outputs FROM lineage_runs
 			WHERE job = $1 AND rank < $2 AND (inputs <> '' OR outputs <> '') ORDER BY rank DESC LIMIT $3`, j.number, from, limit).Each(func(row db.Row) error {

@@ -63,6 +63,11 @@ type NotFound struct{ Kind, Name string }
 
 func (e *NotFound) Error() string { return fmt.Sprintf("%s '%s' not found.", e.Kind, e.Name) }
 
+func isNotFound(err error) bool {
+	_, missing := errors.AsType[*NotFound](err)
+	return missing
+}
+
 // orNotFound names what a query that found no row was looking for.
 func orNotFound(err error, kind, name string) error {
 	if errors.Is(err, sql.ErrNoRows) {

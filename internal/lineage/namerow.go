@@ -68,7 +68,7 @@ func (s *nameSet) get(number int64) (*nameRow, error) {
 	return n, err
 }
 
-// mention returns a name. It creates it, or brings its dataset back, as needed.
+// mention returns a name. It creates it, or brings it back, as needed.
 func (s *nameSet) mention(id ID) (n *nameRow, err error) {
 	if n = s.byID[id]; n == nil {
 		if n, err = findName(s.tx, id); errors.Is(err, sql.ErrNoRows) {
@@ -78,7 +78,7 @@ func (s *nameSet) mention(id ID) (n *nameRow, err error) {
 	}
 	if err == nil && n.hidden {
 		n.hidden = false
-		if _, err = s.tx.Exec("UPDATE lineage_datasets SET hidden = FALSE WHERE root = $1", s.root(n)); err == nil {
+		if _, err = s.tx.Exec("UPDATE lineage_datasets SET hidden = FALSE WHERE number = $1", n.number); err == nil {
 			err = mentionEntry(s.tx, Namespaces, id.Namespace, "", s.at)
 		}
 	}
@@ -121,10 +121,10 @@ func (s *nameSet) join(a, b *nameRow) error {
 	return err
 }
 
-// describe adds facets to a name.
-func (s *nameSet) describe(n *nameRow, facets facts) {
-	if len(facets) > 0 {
-		n.facts.merge(facetFacts, facets)
+// learn adds facts to a name, under a prefix.
+func (s *nameSet) learn(n *nameRow, prefix string, learnt facts) {
+	if len(learnt) > 0 {
+		n.facts.merge(prefix, learnt)
 		s.changed[n] = true
 	}
 }

@@ -11,8 +11,19 @@ import (
 	"dag_engine/internal/db"
 )
 
-// rankLayout has a fixed width, so that ranks sort as text.
-const rankLayout = "20060102150405.000000"
+const (
+	// rankLayout has a fixed width, so that ranks sort as text.
+	rankLayout = "20060102150405.000000"
+	// endOfRanks sorts after any time and any run id.
+	endOfRanks = "~"
+)
+
+func rankRun(rank string) string { return rank[len(rankLayout):] }
+
+func rankTime(rank string) time.Time {
+	at, _ := time.Parse(rankLayout, rank[:len(rankLayout)]) // advance wrote it
+	return at
+}
 
 // runRow is a row of lineage_runs.
 type runRow struct {
@@ -28,7 +39,10 @@ type runRow struct {
 	span
 }
 
-const runColumns = "r.number, r.id, r.job, r.static, r.state, r.rank, r.version, r.created_at, r.updated_at, r.started_at, r.ended_at, r.inputs, r.outputs, r.facts"
+const (
+	runHeadColumns = "r.number, r.id, r.job, r.static, r.state, r.rank, r.version, r.created_at, r.updated_at, r.started_at, r.ended_at, r.inputs, r.outputs"
+	runColumns     = runHeadColumns + ", r.facts"
+)
 
 func scanRun(row db.Row) (*runRow, error) {
 	r := &runRow{}

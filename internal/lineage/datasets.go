@@ -1,0 +1,73 @@
+package lineage
+
+import (
+	"cmp"
+
+	"dag_engine/internal/db"
+)
+
+// Dataset returns a dataset by any of its names.
+func (r *Reader) Dataset(id ID) (*Dataset, error) {
+	d, err := r.dataset(id)
+	if err != nil {
+		return nil, err
+	}
+	current, err := r.versionBefore(d, endOfRanks, "")
+	if err != nil {
+		return nil, err
+	}
+	doc := &Dataset{DatasetSummary: *d.summary(), CurrentVersion: current.id(), Facets: d.facts.under(facetFacts).facets()}
+	doc.Deleted = doc.LastLifecycleState == "DROP"
+	if current.rank != "" {
+		doc.LastModifiedAt = orNil(rankTime(current.rank))
+	}
+	doc.ColumnLineage, err = r.columnLineage(d)
+	return doc, err
+}
+
+// Datasets returns those of a namespace by name, and how many there are in all.
+func (r *Reader) Datasets(namespace string, page Page) (datasets []*Dataset, total int, err error) {
+	const within = " FROM lineage_datasets WHERE namespace = $1 AND NOT hidden"
+	if _, err := Namespaces.Get(r.tx, namespace); err != nil {
+		return nil, 0, err
+	}
+	if err := r.tx.Query("SELECT count(*)"+within, namespace).Scan(&total); err != nil {
+		return nil, 0, err
+	}
+	ids, err := db.All(r.tx.Query("SELECT namespace, name"+within+" ORDER BY name LIMIT $2 OFFSET $3", namespace, page.Limit, page.Offset), scanID)
+	if err == nil {
+		datasets, err = each(ids, r.Dataset)
+	}
+	return datasets, total, err
+}
+
+func (d *dataset) summary() *DatasetSummary {
+	return &DatasetSummary{Shape: d.shape(d.facts), UpdatedAt: d.updated, LastLifecycleState: lifecycleState(d.facts)}
+}
+
+func lifecycleState(f facts) string {
+	return string(f.facet("lifecycleStateChange").text("lifecycleStateChange"))
+}
+
+// shape describes the dataset, with the schema and description that are in said.
+func (d *dataset) shape(said facts) Shape {
+	var details datasetDetails
+	var schema schemaFacet
+	d.facts[detailsFact].into(&details)
+	said.facet("schema").into(&schema)
+	shape := Shape{
+		ID: d.id, Name: d.id.Name, Namespace: d.id.Namespace, CreatedAt: d.created,
+		Type:           cmp.Or(details.Type, "DB_TABLE"),
+		PhysicalName:   cmp.Or(details.PhysicalName, d.id.Name),
+		SchemaLocation: details.SchemaLocation,
+		SourceName:     cmp.Or(d.facts.facet("dataSource").text("name"), "default"),
+		Description:    said.facet("documentation").text("description"),
+		Fields:         make([]Field, len(schema.Fields)),
+		Tags:           d.facts.tags(tagFacts),
+	}
+	fieldTags := d.facts.under(fieldTagFacts)
+	for i, field := range schema.Fields {
+		shape.Fields[i] = Field{field.Name, Text(field.Type), fieldTags.tags(fieldPrefix(field.Name)), Text(field.Description)}
+	}
+	return shape
+}

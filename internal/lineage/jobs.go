@@ -1,0 +1,162 @@
+package lineage
+
+import (
+	"cmp"
+	"database/sql"
+	"errors"
+	"strings"
+
+	"dag_engine/internal/db"
+)
+
+const (
+	// latestRuns is how many runs a Job holds.
+	latestRuns = 10
+	// versionedRuns is how far back a job's versions are looked for.
+	versionedRuns = 10_000
+
+	// latestRun ends a query for the latest run of the job j.
+	latestRun = " FROM lineage_runs WHERE job = j.number AND static = FALSE ORDER BY rank DESC LIMIT 1"
+)
+
+// Job returns a job.
+func (r *Reader) Job(id ID) (*Job, error) {
+	j, err := r.job(id)
+	if err != nil {
+		return nil, err
+	}
+	return r.jobDocument(j)
+}
+
+// Jobs returns those of a namespace, or of all if it is empty, the last updated first, and how many
+// there are in all. Given states, it leaves out the jobs whose latest run is in another.
+func (r *Reader) Jobs(namespace string, states []State, page Page) (docs []*Job, total int, err error) {
+	from := " FROM lineage_jobs j WHERE NOT hidden AND namespace = $1"
+	if namespace == "" {
+		from = " FROM lineage_jobs j WHERE NOT hidden AND $1 = ''"
+	}
+	var wanted string
+	for _, state := range states {
+		wanted += string(state) + " "
+	}
+	from += " AND ($2 = '' OR $2 LIKE '%' || coalesce((SELECT state" + latestRun + "), '') || '%')"
+	if err := r.tx.Query("SELECT count(*)"+from, namespace, wanted).Scan(&total); err != nil {
+		return nil, 0, err
+	}
+	jobs, err := db.All(r.tx.Query("SELECT number"+from+" ORDER BY updated_at DESC, number DESC LIMIT $3 OFFSET $4",
+		namespace, wanted, page.Limit, page.Offset), db.Column[int64])
+	if err != nil {
+		return nil, 0, err
+	}
+	docs, err = each(jobs, func(number int64) (*Job, error) {
+		j, err := jobByNumber(r.tx, number)
+		if err != nil {
+			return nil, err
+		}
+		return r.jobDocument(j)
+	})
+	return docs, total, err
+}
+
+func (r *Reader) jobSummary(j *jobRow, latest *Run) (doc *JobSummary, err error) {
+	var parent ID
+	j.facts[parentFact].into(&parent)
+	doc = &JobSummary{
+		ID: j.id, Name: j.id.Name, SimpleName: j.id.Name, Namespace: j.id.Namespace, CreatedAt: j.created, UpdatedAt: j.updated, LatestRun: latest,
+		Type:        cmp.Or(j.facts[detailsFact].text("type"), "BATCH"),
+		Location:    j.facts.facet("sourceCodeLocation").text("url"),
+		Description: j.facts.facet("documentation").text("description"),
+	}
+	if j.facts.facet("jobType").text("processingType") == "STREAMING" {
+		doc.Type = "STREAM"
+	}
+	if parent.Name != "" {
+		doc.SimpleName = strings.TrimPrefix(j.id.Name, parent.Name+".")
+		doc.ParentJobName, doc.ParentJobUUID = Text(parent.Name), Text(uuidOf(parent.Namespace, parent.Name))
+	}
+	if latest != nil {
+		doc.CurrentRunUUID = Text(latest.ID)
+	}
+	doc.Inputs, doc.Outputs, err = r.ids(j.edges)
+	return doc, err
+}
+
+func (r *Reader) jobDocument(j *jobRow) (*Job, error) {
+	doc := &Job{Facets: j.facts.under(facetFacts).facets(), Labels: []Text{}, Tags: j.facts.tags(tagFacts)}
+	runs, err := db.All(r.tx.Query("SELECT "+runColumns+" FROM lineage_runs r WHERE job = $1 AND static = FALSE ORDER BY rank DESC LIMIT $2",
+		j.number, latestRuns), scanRun)
+	if err != nil {
+		return nil, err
+	}
+	var latest *Run
+	if len(runs) > 0 {
+		if doc.LatestRuns, err = each(runs, r.runDocument); err != nil {
+			return nil, err
+		}
+		latest = doc.LatestRuns[0]
+	}
+	summary, err := r.jobSummary(j, latest)
+	if err != nil {
+		return nil, err
+	}
+	doc.JobSummary = *summary
+	if put := j.facts[detailsFact]; len(doc.Inputs)+len(doc.Outputs) == 0 {
+		put.member("inputs").into(&doc.Inputs)
+		put.member("outputs").into(&doc.Outputs)
+	}
+	for _, member := range []string{"jobType", "integration"} {
+		if label := j.facts.facet("jobType").text(member); label != "" {
+			doc.Labels = append(doc.Labels, label)
+		}
+	}
+	err = r.tx.Query("SELECT version FROM lineage_runs WHERE job = $1 AND version <> '' ORDER BY rank DESC LIMIT 1", j.number).
+		Scan((*string)(&doc.CurrentVersion))
+	if errors.Is(err, sql.ErrNoRows) {
+		err = nil
+	}
+	return doc, err
+}
+
+// JobVersions returns the versions of a job, newest first.
+func (r *Reader) JobVersions(id ID, page Page) ([]*JobVersion, error) {
+	return r.jobVersions(id, "", page)
+}
+
+// JobVersion returns one version of a job.
+func (r *Reader) JobVersion(id ID, uuid string) (*JobVersion, error) {
+	found, err := r.jobVersions(id, strings.ToLower(uuid), Page{Limit: 1})
+	if err != nil {
+		return nil, err
+	} else if len(found) == 0 {
+		return nil, &NotFound{"Job version", uuid}
+	}
+	return found[0], nil
+}
+
+func (r *Reader) jobVersions(id ID, only string, page Page) ([]*JobVersion, error) {
+	j, err := r.job(id)
+	if err != nil {
+		return nil, err
+	}
+	ranks, err := db.All(r.tx.Query(`SELECT min(rank), max(rank) FROM (SELECT version, rank FROM lineage_runs WHERE job = $1 ORDER BY rank DESC LIMIT $2) recent
+		WHERE version <> '' AND ($3 = '' OR version = $3) GROUP BY version ORDER BY 1 DESC LIMIT $4 OFFSET $5`,
+		j.number, versionedRuns, only, page.Limit, page.Offset), func(row db.Row) (ranks [2]string, err error) {
+		err = row.Scan(&ranks[0], &ranks[1])
+		return ranks, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return each(ranks, func(ranks [2]string) (*JobVersion, error) {
+		run, err := findRun(r.tx, rankRun(ranks[1]))
+		if err != nil {
+			return nil, err
+		}
+		doc := &JobVersion{ID: VersionID{id, run.version}, Name: id.Name, Namespace: id.Namespace, Version: run.version,
+			CreatedAt: rankTime(ranks[0]), Location: run.location()}
+		if doc.Inputs, doc.Outputs, err = r.ids(run.datasets); err == nil && !run.static {
+			doc.LatestRun, err = r.runDocument(run)
+		}
+		return doc, err
+	})
+}

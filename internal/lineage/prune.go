@@ -1,0 +1,154 @@
+package lineage
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"math"
+	"time"
+
+	"dag_engine/internal/db"
+)
+
+// pruneBatch is how many runs go in a transaction, while other writers wait.
+const pruneBatch = 200
+
+// Expiry says which runs go, with their events and the versions that they wrote.
+//
+// Whatever it says, these stay: each job's latest run, the runs that its edges are drawn
+// from, the engine's unfinished runs, and all jobs, datasets and column lineage.
+type Expiry struct {
+	// A run goes if it was last heard of before Before, or if Keep is not 0 and its job has as many later ones.
+	Before time.Time
+	Keep   int
+	// DAG, if set, leaves alone all but the engine's own runs of that DAG and its steps.
+	DAG string
+	// Forwarded, if set, spares the runs with events of the engine's after that number.
+	Forwarded *int64
+	DryRun    bool
+}
+
+// Prune returns how many runs it deleted, counting job events and dataset events as runs.
+func Prune(ctx context.Context, database *db.DB, e Expiry) (total int, err error) {
+	var jobs []int64
+	if err := database.Read(ctx, func(tx *db.Tx) (err error) {
+		jobs, err = e.jobs(tx)
+		return err
+	}); err != nil {
+		return 0, err
+	}
+	for _, job := range jobs {
+		for after := ""; ; {
+			batch, err := e.next(ctx, database, job, after)
+			if err != nil {
+				return total, err
+			}
+			if total += len(batch); len(batch) < pruneBatch {
+				break
+			}
+			after = batch[len(batch)-1].rank
+		}
+	}
+	return total, nil
+}
+
+// next deletes a batch of a job's runs above a rank. It looks first, since most jobs need no write.
+func (e Expiry) next(ctx context.Context, database *db.DB, job int64, after string) (batch []*runRow, err error) {
+	err = database.Read(ctx, func(tx *db.Tx) (err error) {
+		batch, err = e.expired(tx, job, after)
+		return err
+	})
+	if err != nil || e.DryRun || len(batch) == 0 {
+		return batch, err
+	}
+	err = database.Write(ctx, func(tx *db.Tx) (err error) {
+		if batch, err = e.expired(tx, job, after); err != nil {
+			return err
+		}
+		return deleteRuns(tx, batch)
+	})
+	return batch, err
+}
+
+func (e Expiry) jobs(tx *db.Tx) (found []int64, err error) {
+	if e.DAG == "" {
+		return db.All(tx.Query("SELECT 0 UNION ALL SELECT number FROM lineage_jobs"), db.Column[int64])
+	}
+	// The DAG's own name, and those that go on with a dot, lie in this range.
+	err = tx.Query("SELECT "+jobColumns+` FROM lineage_jobs j WHERE namespace IN (SELECT name FROM lineage_entries WHERE kind = $1)
+		AND name >= $2 AND name < $3`, string(Namespaces), e.DAG, e.DAG+"/").Each(func(row db.Row) error {
+		j, err := scanJob(row)
+		if parent := j.facts[parentFact].text("name"); j.id.Name == e.DAG || string(parent) == e.DAG {
+			found = append(found, j.number)
+		}
+		return err
+	})
+	return found, err
+}
+
+func (e Expiry) expired(tx *db.Tx, job int64, after string) ([]*runRow, error) {
+	below, floor, err := e.bounds(tx, job)
+	if err != nil {
+		return nil, err
+	}
+	forwarded := int64(math.MaxInt64)
+	if e.Forwarded != nil {
+		forwarded = *e.Forwarded
+	}
+	// The last event stays too, or SQLite would use its number again.
+	return db.All(tx.Query("SELECT "+runHeadColumns+`, '' FROM lineage_runs r
+		WHERE job = $1 AND rank > $2 AND rank < $3 AND (rank < $4 OR inputs = '' AND outputs = '')
+		AND NOT EXISTS (SELECT 1 FROM lineage_events WHERE run = r.number
+			AND (own AND (seq > $5 OR r.ended_at IS NULL) OR seq = (SELECT max(seq) FROM lineage_events)))
+		AND ($6 = '' OR EXISTS (SELECT 1 FROM lineage_events WHERE run = r.number AND own))
+		ORDER BY rank LIMIT $7`, job, after, below, floor, forwarded, e.DAG, pruneBatch), scanRun)
+}
+
+// bounds returns the rank below which a job's runs have expired, and that from which they draw its edges.
+func (e Expiry) bounds(tx *db.Tx, job int64) (below, floor string, err error) {
+	below = e.Before.UTC().Format(rankLayout)
+	if job == 0 {
+		return below, endOfRanks, nil
+	}
+	rankAt := func(place int) (rank string, err error) {
+		err = tx.Query("SELECT rank FROM lineage_runs WHERE job = $1 AND static = FALSE ORDER BY rank DESC LIMIT 1 OFFSET $2", job, place).Scan(&rank)
+		if errors.Is(err, sql.ErrNoRows) {
+			err = nil
+		}
+		return rank, err
+	}
+	if e.Keep > 0 {
+		oldestKept, err := rankAt(e.Keep - 1)
+		if err != nil {
+			return "", "", err
+		}
+		below = max(below, oldestKept)
+	}
+	latest, err := rankAt(0)
+	if err != nil {
+		return "", "", err
+	} else if latest != "" {
+		below = min(below, latest)
+	}
+	j, err := jobByNumber(tx, job)
+	return below, min(j.floor[input], j.floor[output]), err
+}
+
+func deleteRuns(tx *db.Tx, runs []*runRow) (err error) {
+	exec := func(statement string, args ...any) {
+		if err == nil {
+			_, err = tx.Exec(statement, args...)
+		}
+	}
+	for _, run := range runs {
+		for _, dataset := range run.datasets[output] {
+			exec("DELETE FROM lineage_versions WHERE dataset = $1 AND rank = $2", dataset, run.rank)
+		}
+		exec("DELETE FROM lineage_events WHERE run = $1", run.number)
+		exec("DELETE FROM lineage_runs WHERE number = $1", run.number)
+		if !run.static {
+			exec("UPDATE lineage_jobs SET runs = runs - 1 WHERE number = $1", run.job)
+		}
+	}
+	return err
+}
