@@ -40,7 +40,7 @@ func (p *parser) steps(list, defaults value) []stepDraft {
 	drafts := make([]stepDraft, len(list.Content))
 	for i, n := range list.Content {
 		s := &drafts[i]
-		s.Step, s.node = base.Step, n
+		s.Step, s.prompt, s.node = base.Step, base.prompt, n
 		s.Env = nil
 		v := value{n, "step[" + strconv.Itoa(i) + "]"}
 		if n.Kind != yaml.MappingNode && !isNull(n) {
