@@ -1,4 +1,5 @@
 BIN     ?= bin/dag_engine
+CLI     ?= $(dir $(BIN))marquez-cli
 PREFIX  ?= $(HOME)/.local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 
@@ -9,13 +10,14 @@ export CGO_ENABLED = 0
 
 build:
 	go build -trimpath -ldflags '-X dag_engine/internal/cli.version=$(VERSION)' -o '$(BIN)' ./cmd/dag_engine
+	go build -trimpath -ldflags '-s -w -X dag_engine/internal/marquezcli.version=$(VERSION)' -o '$(CLI)' ./cmd/marquez-cli
 
 example: build
 	@scripts/need python3 sqlite3
 	'$(BIN)' run examples/etl/etl.yaml
 
 test:
-	@scripts/need python3 sqlite3 postgresql
+	@scripts/need curl jq python3 sqlite3 postgresql
 	go test ./...
 
 # Tests outside internal/ drive a separate binary, which the detector cannot see into.
@@ -35,6 +37,7 @@ bench:
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
 	install '$(BIN)' '$(DESTDIR)$(PREFIX)/bin/dag_engine'
+	install '$(CLI)' '$(DESTDIR)$(PREFIX)/bin/marquez-cli'
 
 # The run history in dag_engine.db stays.
 clean:

@@ -28,6 +28,9 @@ func TestEveryExampleRuns(t *testing.T) {
 		"hello.yaml":   "19 of the numbers up to 100 contain a 7",
 	}
 	for _, file := range glob(t, "*.yaml", "*/*.yaml") {
+		if file == lineageDAG {
+			continue // TestETLToPostgres gives it the servers that it needs.
+		}
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()
 			want, ok := prints[file]
@@ -147,12 +150,18 @@ func newCopy(t *testing.T) *scratchCopy {
 // run calls dag_engine, checks its exit code and returns all that it printed.
 func (c *scratchCopy) run(wantCode int, args ...string) string {
 	c.t.Helper()
-	cmd := exec.Command(testbin.Path(c.t), args...)
+	return c.exec(wantCode, testbin.Path(c.t), args...)
+}
+
+// exec is run for any program.
+func (c *scratchCopy) exec(wantCode int, program string, args ...string) string {
+	c.t.Helper()
+	cmd := exec.Command(program, args...)
 	cmd.Dir = c.dir
 	cmd.Env = append(cmd.Environ(), c.env...)
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != wantCode {
-		c.t.Fatalf("dag_engine %v: %v, want exit code %d\n%s", args, err, wantCode, out)
+		c.t.Fatalf("%s %v: %v, want exit code %d\n%s", program, args, err, wantCode, out)
 	}
 	return string(out)
 }

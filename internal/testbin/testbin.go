@@ -13,12 +13,18 @@ import (
 	"github.com/gofrs/flock"
 )
 
-var dagEngine = program("dag_engine")
+var dagEngine, marquezCLI = program("dag_engine"), program("marquez-cli")
 
 // Path returns a dag_engine binary built from the current source.
 func Path(t testing.TB) string {
 	t.Helper()
 	return dagEngine(t)
+}
+
+// MarquezCLI returns a marquez-cli binary built from the current source, in the same folder as Path's.
+func MarquezCLI(t testing.TB) string {
+	t.Helper()
+	return marquezCLI(t)
 }
 
 // program builds cmd/name on first use, once for each test process.
