@@ -22,7 +22,8 @@ type cursor struct {
 	database        *db.DB
 	address, holder string
 	// sent and accepted are as stored, while the cursor is held.
-	sent, accepted int64
+	sent     int64
+	accepted string
 }
 
 // behind reports whether there is anything to send. It writes nothing, so an idle server stays idle.
@@ -77,7 +78,7 @@ func (c *cursor) renew(ctx context.Context) error {
 	}
 }
 
-func (c *cursor) advance(ctx context.Context, sent, accepted int64) error {
+func (c *cursor) advance(ctx context.Context, sent int64, accepted string) error {
 	c.sent, c.accepted = sent, accepted
 	return c.update(ctx, "sent = $3, accepted = $4", sent, accepted)
 }

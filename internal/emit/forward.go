@@ -3,6 +3,7 @@ package emit
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"time"
@@ -94,7 +95,7 @@ func (f *Forwarder) flush(ctx context.Context) error {
 	}
 	return f.cursor.hold(ctx, func(ctx context.Context) error {
 		for {
-			events, err := f.eventsAfter(ctx, f.cursor.sent, pageSize)
+			events, err := f.nextPage(ctx)
 			if len(events) == 0 || err != nil {
 				return err
 			}
@@ -107,9 +108,9 @@ func (f *Forwarder) flush(ctx context.Context) error {
 	})
 }
 
-func (f *Forwarder) eventsAfter(ctx context.Context, seq int64, limit int) (events []lineage.Logged, err error) {
+func (f *Forwarder) nextPage(ctx context.Context) (events []lineage.Logged, err error) {
 	err = f.database.Read(ctx, func(tx *db.Tx) (err error) {
-		events, err = lineage.OwnEvents(tx, seq, limit)
+		events, err = lineage.OwnEvents(tx, f.cursor.sent, pageSize)
 		return err
 	})
 	return events, err
@@ -131,14 +132,13 @@ func (f *Forwarder) forward(ctx context.Context, event lineage.Logged) error {
 	case err != nil: // A wrong key or address too: once that is put right, nothing is missing.
 		return err
 	}
-	return f.cursor.advance(ctx, event.Seq, event.Seq)
+	return f.cursor.advance(ctx, event.Seq, string(event.Body))
 }
 
 // takesOthers sends again the last event that the backend accepted. Marquez
 // answers 500 both when its database is down and to events that it will never take.
 func (f *Forwarder) takesOthers(ctx context.Context) bool {
-	known, err := f.eventsAfter(ctx, f.cursor.accepted-1, 1)
-	return err == nil && len(known) == 1 && known[0].Seq == f.cursor.accepted && f.backend.Send(ctx, known[0].Body) == nil
+	return f.cursor.accepted != "" && f.backend.Send(ctx, json.RawMessage(f.cursor.accepted)) == nil
 }
 
 func (f *Forwarder) skip(ctx context.Context, event lineage.Logged, refusal error) error {

@@ -9,9 +9,9 @@ ALTER TABLE dag_runs ADD COLUMN lineage_namespace TEXT NOT NULL DEFAULT '';
 -- How far the engine's events have been forwarded to each backend.
 CREATE TABLE dag_lineage_forwarding (
     address    TEXT PRIMARY KEY,
-    -- The last event dealt with, and the last that the backend accepted.
+    -- The number of the last event dealt with, and the body of the last that the backend accepted.
     sent       BIGINT NOT NULL DEFAULT 0,
-    accepted   BIGINT NOT NULL DEFAULT 0,
+    accepted   TEXT NOT NULL DEFAULT '',
     -- The one process that may send, until its lease runs out.
     holder     TEXT NOT NULL,
     held_until TIMESTAMPTZ NOT NULL
