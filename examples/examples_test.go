@@ -22,10 +22,11 @@ const (
 
 func TestEveryExampleRuns(t *testing.T) {
 	prints := map[string]string{
-		"backup.yaml":  "kept examples/out/backup-",
-		"etl/etl.yaml": "12 orders are clean",
-		"flaky.yaml":   "published an answer on attempt 3",
-		"hello.yaml":   "19 of the numbers up to 100 contain a 7",
+		"backup.yaml":                        "kept examples/out/backup-",
+		"etl/etl.yaml":                       "12 orders are clean",
+		"flaky.yaml":                         "published an answer on attempt 3",
+		"registry/daily-registry-audit.yaml": `{"checked":4,"unlisted":[]}`,
+		"hello.yaml":                         "19 of the numbers up to 100 contain a 7",
 	}
 	for _, file := range glob(t, "*.yaml", "*/*.yaml") {
 		if file == lineageDAG {
@@ -144,7 +145,11 @@ func newCopy(t *testing.T) *scratchCopy {
 	dir := t.TempDir()
 	must(t, os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(".")))
 	must(t, os.RemoveAll(filepath.Join(dir, filepath.Dir(report)))) // Left by `make example`.
-	return &scratchCopy{t, dir, []string{"DAG_ENGINE_DB=" + filepath.Join(dir, "dag_engine.db"), "DAG_ENGINE_CONFIG=" + os.DevNull}}
+	c := &scratchCopy{t, dir, []string{"DAG_ENGINE_DB=" + filepath.Join(dir, "dag_engine.db"), "DAG_ENGINE_CONFIG=" + filepath.Join(dir, "config.yaml"), "FN_REGISTRY_ROOT=examples/registry"}}
+	// Every preset is replaced, so that no example can reach a real coding agent.
+	c.write("config.yaml", "agents: {claude: &echo {command: [cat]}, codex: *echo, opencode: *echo, gemini: *echo}")
+	c.run(0, "fn", "index")
+	return c
 }
 
 // run calls dag_engine, checks its exit code and returns all that it printed.

@@ -252,6 +252,19 @@ func testChanges(f fixture) {
 	f.equal("message", r.StepResults[0].Message, "bytes \uFFFD\uFFFD")
 }
 
+func (f fixture) pages(filter store.Filter) (ids []string) {
+	for {
+		list, err := f.Runs(f.Context(), filter)
+		f.check(err)
+		for _, r := range list.Runs {
+			ids = append(ids, r.ID)
+		}
+		if filter.Cursor, filter.Offset = list.NextCursor, 0; filter.Cursor == "" {
+			return ids
+		}
+	}
+}
+
 func testLists(f fixture) {
 	var all, wanted []string
 	for i := range 12 {
@@ -263,22 +276,10 @@ func testLists(f fixture) {
 			wanted = slices.Insert(wanted, 0, d.ID)
 		}
 	}
-	pages := func(filter store.Filter) (ids []string) {
-		for {
-			list, err := f.Runs(f.Context(), filter)
-			f.check(err)
-			for _, r := range list.Runs {
-				ids = append(ids, r.ID)
-			}
-			if filter.Cursor, filter.Offset = list.NextCursor, 0; filter.Cursor == "" {
-				return ids
-			}
-		}
-	}
-	f.equal("all", pages(store.Filter{Limit: 5}), all)
-	f.equal("from an offset", pages(store.Filter{Limit: 3, Offset: 9}), all[9:])
-	f.equal("filtered", pages(store.Filter{DAG: "odd", Status: "queued", Limit: 3}), wanted)
-	f.equal("a name with SQL in it", pages(store.Filter{DAG: "' OR ''='"}), []string(nil))
+	f.equal("all", f.pages(store.Filter{Limit: 5}), all)
+	f.equal("from an offset", f.pages(store.Filter{Limit: 3, Offset: 9}), all[9:])
+	f.equal("filtered", f.pages(store.Filter{DAG: "odd", Status: "queued", Limit: 3}), wanted)
+	f.equal("a name with SQL in it", f.pages(store.Filter{DAG: "' OR ''='"}), []string(nil))
 }
 
 func testResolveRun(f fixture) {

@@ -1,0 +1,2 @@
+set -eu
+find "$FN_REGISTRY_ROOT" -type f -name "*.${1:?give an extension, such as sh}" | sort
