@@ -23,7 +23,7 @@ func (a *app) pruneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "prune --older-than AGE",
 		Short: "Delete old runs with their logs",
-		Long: `Delete the runs that ended longer ago than AGE, with their logs.
+		Long: `Delete the runs that ended longer ago than AGE, with their logs and lineage events.
 
 It is safe beside a live server, and never deletes an unfinished run. It also
 removes what a clean-up with sqlite3 has left behind.`,
@@ -59,6 +59,8 @@ type pruneReport struct {
 	Runs   int             `json:"runs"`
 	DAGs   store.Pruned    `json:"dags"`
 	Swept  retention.Swept `json:"swept"`
+	// LineageRuns counts the runs of any producer that left the lineage.
+	LineageRuns int `json:"lineage_runs"`
 }
 
 func (a *app) prune(ctx context.Context, expiry store.Expiry) error {
@@ -70,7 +72,10 @@ func (a *app) prune(ctx context.Context, expiry store.Expiry) error {
 		return err
 	}
 	defer st.Close()
-	if report.DAGs, err = st.Prune(ctx, expiry); err == nil && !expiry.DryRun {
+	if report.DAGs, err = st.Prune(ctx, expiry); err == nil {
+		report.LineageRuns, err = retention.PruneLineage(ctx, st, expiry)
+	}
+	if err == nil && !expiry.DryRun {
 		report.Swept, err = retention.Sweep(ctx, a.desk(st))
 	}
 	for _, runs := range report.DAGs {
@@ -91,6 +96,9 @@ func (r pruneReport) text(location string) string {
 	fmt.Fprintf(&b, "%s %s that ended before %s from %s.\n", verb, counted(r.Runs, "run"), r.Before.Local().Format(time.DateTime), location)
 	for _, name := range slices.Sorted(maps.Keys(r.DAGs)) {
 		fmt.Fprintf(&b, "%8d  %s\n", r.DAGs[name], name)
+	}
+	if r.LineageRuns > 0 {
+		fmt.Fprintf(&b, "%s %s; the graph stays as it is.\n", verb, counted(r.LineageRuns, "lineage run"))
 	}
 	var swept []string
 	for _, kind := range []struct {

@@ -2,8 +2,6 @@ package lineage
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"math"
 	"time"
 
@@ -18,10 +16,9 @@ const pruneBatch = 200
 // Whatever it says, these stay: each job's latest run, the runs that its edges are drawn
 // from, the engine's unfinished runs, and all jobs, datasets and column lineage.
 type Expiry struct {
-	// A run goes if it was last heard of before Before, or if Keep is not 0 and its job has as many later ones.
+	// Before is the time by which a run must have ended, or else have been last heard of.
 	Before time.Time
-	Keep   int
-	// DAG, if set, leaves alone all but the engine's own runs of that DAG and its steps.
+	// DAG, if set, leaves alone all but the engine's own runs of that DAG, its steps and the DAGs that it calls.
 	DAG string
 	// Forwarded, if set, spares the runs with events of the engine's after that number.
 	Forwarded *int64
@@ -75,11 +72,12 @@ func (e Expiry) jobs(tx *db.Tx) (found []int64, err error) {
 		return db.All(tx.Query("SELECT 0 UNION ALL SELECT number FROM lineage_jobs"), db.Column[int64])
 	}
 	// The DAG's own name, and those that go on with a dot, lie in this range.
+	family := map[string]bool{}
 	err = tx.Query("SELECT "+jobColumns+` FROM lineage_jobs j WHERE namespace IN (SELECT name FROM lineage_entries WHERE kind = $1)
-		AND name >= $2 AND name < $3`, string(Namespaces), e.DAG, e.DAG+"/").Each(func(row db.Row) error {
+		AND name >= $2 AND name < $3 ORDER BY name`, string(Namespaces), e.DAG, e.DAG+"/").Each(func(row db.Row) error {
 		j, err := scanJob(row)
-		if parent := j.facts[parentFact].text("name"); j.id.Name == e.DAG || string(parent) == e.DAG {
-			found = append(found, j.number)
+		if parent := j.facts[parentFact].text("name"); j.id.Name == e.DAG || family[string(parent)] {
+			family[j.id.Name], found = true, append(found, j.number)
 		}
 		return err
 	})
@@ -110,28 +108,12 @@ func (e Expiry) bounds(tx *db.Tx, job int64) (below, floor string, err error) {
 	if job == 0 {
 		return below, endOfRanks, nil
 	}
-	rankAt := func(place int) (rank string, err error) {
-		err = tx.Query("SELECT rank FROM lineage_runs WHERE job = $1 AND static = FALSE ORDER BY rank DESC LIMIT 1 OFFSET $2", job, place).Scan(&rank)
-		if errors.Is(err, sql.ErrNoRows) {
-			err = nil
-		}
-		return rank, err
-	}
-	if e.Keep > 0 {
-		oldestKept, err := rankAt(e.Keep - 1)
-		if err != nil {
-			return "", "", err
-		}
-		below = max(below, oldestKept)
-	}
-	latest, err := rankAt(0)
-	if err != nil {
+	var latest string
+	if err := tx.Query("SELECT coalesce((SELECT rank"+latestRun+"), $2) FROM lineage_jobs j WHERE number = $1", job, endOfRanks).Scan(&latest); err != nil {
 		return "", "", err
-	} else if latest != "" {
-		below = min(below, latest)
 	}
 	j, err := jobByNumber(tx, job)
-	return below, min(j.floor[input], j.floor[output]), err
+	return min(below, latest), min(j.floor[input], j.floor[output]), err
 }
 
 func deleteRuns(tx *db.Tx, runs []*runRow) (err error) {

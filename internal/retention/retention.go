@@ -27,11 +27,15 @@ func isBounded(d *dag.DAG) bool { return d.KeepDays > 0 || d.KeepRuns > 0 }
 // Apply deletes the runs that a DAG does not keep, except those that ended after
 // settled. For a DAG that keeps everything it does not touch the database.
 func Apply(ctx context.Context, st *store.Store, d *dag.DAG, settled time.Time) (err error) {
+	var aged, surplus store.Pruned
 	if d.KeepDays > 0 {
-		_, err = st.KeepDays(ctx, d.Name, d.KeepDays, settled)
+		aged, err = st.KeepDays(ctx, d.Name, d.KeepDays, settled)
 	}
 	if d.KeepRuns > 0 && err == nil {
-		_, err = st.KeepRuns(ctx, d.Name, d.KeepRuns, settled)
+		surplus, err = st.KeepRuns(ctx, d.Name, d.KeepRuns, settled)
+	}
+	if len(aged)+len(surplus) > 0 && err == nil {
+		err = followRuns(ctx, st, d.Name, settled)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot delete the old runs of %s: %w", d.Name, err)

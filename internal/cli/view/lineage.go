@@ -1,0 +1,112 @@
+package view
+
+import (
+	"strings"
+
+	"dag_engine/internal/lineage"
+	"dag_engine/internal/run"
+)
+
+// Lineage is what lies each way from a node. A way that was not asked for is nil.
+type Lineage struct {
+	Node       string          `json:"node"`
+	Upstream   []*lineage.Node `json:"upstream,omitzero"`
+	Downstream []*lineage.Node `json:"downstream,omitzero"`
+}
+
+// Lineage draws a tree for each way, of at most depth jobs from its root to a leaf.
+func (st Style) Lineage(l Lineage, depth int) string {
+	var trees []string
+	draw := func(title string, nodes []*lineage.Node, next func(*lineage.Node) []string) {
+		if nodes != nil {
+			t := lineageTree{Style: st, next: next}
+			trees = append(trees, st.paint(bold, title)+"\n"+t.draw(l.Node, nodes, depth))
+		}
+	}
+	draw("Made from", l.Upstream, func(n *lineage.Node) (ids []string) {
+		for _, edge := range n.InEdges {
+			ids = append(ids, edge.Origin)
+		}
+		return ids
+	})
+	draw("Used by", l.Downstream, func(n *lineage.Node) (ids []string) {
+		for _, edge := range n.OutEdges {
+			ids = append(ids, edge.Destination)
+		}
+		return ids
+	})
+	return strings.Join(trees, "\n")
+}
+
+type lineageTree struct {
+	Style
+	next func(*lineage.Node) []string
+
+	nodes map[string]*lineage.Node
+	// parent is the node under which each is drawn in full: the one nearest the root.
+	parent map[string]string
+	text   strings.Builder
+}
+
+func (t *lineageTree) draw(root string, nodes []*lineage.Node, depth int) string {
+	t.nodes, t.parent = map[string]*lineage.Node{}, map[string]string{root: ""}
+	for _, n := range nodes {
+		t.nodes[n.ID] = n
+	}
+	for queue := []string{root}; len(queue) > 0; queue = queue[1:] {
+		for _, id := range t.next(t.nodes[queue[0]]) {
+			if _, placed := t.parent[id]; !placed {
+				t.parent[id], queue = queue[0], append(queue, id)
+			}
+		}
+	}
+	t.text.WriteString(t.label(root) + "\n")
+	if len(t.next(t.nodes[root])) == 0 {
+		t.text.WriteString(t.paint(faint, "└─ nothing on record") + "\n")
+	}
+	t.branches(root, "", depth)
+	return t.text.String()
+}
+
+func (t *lineageTree) branches(id, indent string, jobsLeft int) {
+	children := t.next(t.nodes[id])
+	if t.nodes[id].Type != "JOB" {
+		jobsLeft--
+	}
+	if jobsLeft < 0 && len(children) > 0 {
+		t.text.WriteString(t.paint(faint, indent+"└─ more with a greater --depth") + "\n")
+		return
+	}
+	for i, child := range children {
+		fork, stem := "├─ ", "│  "
+		if i == len(children)-1 {
+			fork, stem = "└─ ", "   "
+		}
+		t.text.WriteString(t.paint(faint, indent+fork) + t.label(child))
+		if t.parent[child] != id {
+			t.text.WriteString(t.paint(faint, "  (shown elsewhere)") + "\n")
+			continue
+		}
+		t.text.WriteString("\n")
+		t.branches(child, indent+stem, jobsLeft)
+	}
+}
+
+func (t *lineageTree) label(id string) string {
+	job, isJob := t.nodes[id].Data.(*lineage.JobSummary)
+	if !isJob {
+		dataset := t.nodes[id].Data.(*lineage.DatasetSummary)
+		if strings.Contains(dataset.Name, "://") {
+			return oneLine(dataset.Name)
+		}
+		return oneLine(dataset.Name) + t.paint(faint, "  in "+oneLine(dataset.Namespace))
+	}
+	label := "job " + t.paint(bold, oneLine(job.Name))
+	if latest := job.LatestRun; latest != nil {
+		status := map[lineage.State]run.Status{
+			lineage.Running: run.Running, lineage.Completed: run.Success, lineage.Failed: run.Failed, lineage.Aborted: run.Cancelled,
+		}[latest.State]
+		label += "  " + t.mark(string(status)) + " " + strings.ToLower(string(latest.State)) + " " + clock(&latest.UpdatedAt)
+	}
+	return label
+}
