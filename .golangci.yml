@@ -25,6 +25,7 @@ linters:
           files: ["**/internal/**", "!**/internal/{cli,marquezcli,api,marquez,mcp}/**"]
           deny:
             - {pkg: dag_engine/internal/scheduler, desc: *rows}
+            - {pkg: dag_engine/internal/notify, desc: *rows}
             - {pkg: dag_engine/internal/retention, desc: *rows}
             - {pkg: dag_engine/internal/library, desc: *rows}
             - {pkg: dag_engine/internal/cluster, desc: *rows}

@@ -61,6 +61,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 	addGroup(root, "Workflows", a.runCommand(), a.validateCommand(), a.listCommand(), a.graphCommand(), a.initCommand())
 	addGroup(root, "Runs", a.statusCommand(), a.showCommand(), a.logsCommand(), a.cancelCommand(), a.retryCommand(), a.approveCommand(), a.rejectCommand())
+	addGroup(root, "Schedules", a.nextCommand(), a.pauseCommand(), a.resumeCommand(), a.backfillCommand())
 	addGroup(root, "Functions", a.fnCommand())
 	addGroup(root, "Data", a.lineageCommand())
 	addGroup(root, "Upkeep", a.pruneCommand(), a.backupCommand())

@@ -8,6 +8,7 @@ import (
 	"dag_engine/internal/client"
 	"dag_engine/internal/emit"
 	"dag_engine/internal/engine"
+	"dag_engine/internal/notify"
 	"dag_engine/internal/store"
 )
 
@@ -23,6 +24,9 @@ func (a *app) open(ctx context.Context, location string, create bool) (*store.St
 		return nil, err
 	}
 	st.Observe(emit.Observer(func(err error) { a.warn(err.Error()) }))
+	if a.config.Notify.IsSet() {
+		st.Observe(notify.ObserveRuns)
+	}
 	if err := a.desk(st).SettleLost(ctx); err != nil {
 		a.warn("runs whose process has died may show as running: " + err.Error())
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"dag_engine/internal/cli/view"
 	"dag_engine/internal/client"
 	"dag_engine/internal/engine"
+	"dag_engine/internal/notify"
 	"dag_engine/internal/store"
 )
 
@@ -47,6 +49,9 @@ type foreground struct {
 	// outdated is set if the run's file has changed and the changes are not in use.
 	outdated bool
 
+	interruptible context.Context
+	interrupts    *interrupts
+
 	since   time.Time
 	notices chan string
 	live    atomic.Pointer[view.Live]
@@ -61,8 +66,11 @@ type starter func(context.Context, *engine.Engine) (*engine.Ticket, error)
 
 // see starts the run, and returns when it has ended and been reported.
 func (f *foreground) see(ctx context.Context, start starter) error {
-	interruptible, in := catchInterrupts(ctx)
-	catchSuspends(f.suspendSafely)
+	if f.interrupts == nil { // a backfill sees many runs through
+		f.interruptible, f.interrupts = catchInterrupts(ctx)
+		catchSuspends(f.suspendSafely)
+	}
+	interruptible, in := f.interruptible, f.interrupts
 
 	var remarks []string // kept until the display has gone
 	stopForwarding, err := f.forwardLineage(ctx, f.store, func(text string) { remarks = append(remarks, text) })
@@ -96,10 +104,11 @@ func (f *foreground) see(ctx context.Context, start starter) error {
 	err = f.supervise(eng, ticket, in)
 	close(ended)
 	err = errors.Join(err, eng.Close())
-	if outcome := in.await(shown); err == nil {
-		return outcome
+	outcome := in.await(shown)
+	if undelivered := notify.DeliverFor(interruptible, f.store, f.config, ticket.ID); undelivered != nil && interruptible.Err() == nil {
+		f.warn(undelivered.Error() + "; a server will try again")
 	}
-	return err
+	return cmp.Or(err, in.unless(outcome))
 }
 
 // supervise passes the user's interrupts to the engine until the run has ended.

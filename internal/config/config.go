@@ -40,6 +40,8 @@ type Config struct {
 	// LineageURL, if set, is a backend to which the engine's lineage events are forwarded.
 	// LineageKey is its bearer key, and comes only from the environment.
 	LineageURL, LineageKey string
+	// Notify says who is told of failures.
+	Notify Notify
 }
 
 // Load combines the flags, the environment and the config file. The file may be

@@ -41,13 +41,15 @@ func TestValues(t *testing.T) {
 
 func TestFaults(t *testing.T) {
 	for text, want := range map[string]string{
-		"database: a":     `config.yaml:1:1: unknown key "database"`,
-		"db: a\ndb: b":    "config.yaml:2:1: db is set twice",
-		"db: [a]":         "config.yaml:1:5: db must be text",
-		"pools: {gpu: 0}": "config.yaml:1:8: pools must each have at least one place",
-		"pools: [gpu]":    "config.yaml:1:8: pools must give each name once",
-		"- db":            "config.yaml:1:1: expected settings",
-		"db: 'a":          "config.yaml: ",
+		"database: a":              `config.yaml:1:1: unknown key "database"`,
+		"db: a\ndb: b":             "config.yaml:2:1: db is set twice",
+		"db: [a]":                  "config.yaml:1:5: db must be text",
+		"pools: {gpu: 0}":          "config.yaml:1:8: pools must each have at least one place",
+		"pools: [gpu]":             "config.yaml:1:8: pools must give each name once",
+		"notify: ./tell":           "config.yaml:1:9: notify must have either a command or a webhook",
+		"notify: {webhook: x.org}": "notify has a webhook that is no http:// or https:// URL",
+		"- db":                     "config.yaml:1:1: expected settings",
+		"db: 'a":                   "config.yaml: ",
 	} {
 		if _, _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)

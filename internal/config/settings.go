@@ -19,6 +19,7 @@ func (c *Config) settings() map[string]setting {
 		"db":       c.path(&c.DB),
 		"dags_dir": c.path(&c.DagsDir),
 		"pools":    c.readPools,
+		"notify":   c.readNotify,
 
 		"default_agent": c.readDefaultAgent,
 		"max_agents":    c.readMaxAgents,

@@ -36,7 +36,7 @@ type Executor struct {
 func New(home string, environ []string, agents config.Agents) (_ *Executor, err error) {
 	e := &Executor{agents: agents, inherits: make(map[string]string, len(environ))}
 	for _, entry := range environ {
-		if name, value, ok := strings.Cut(entry, "="); ok && !withheld(name, value) {
+		if name, value, ok := strings.Cut(entry, "="); ok && !Withheld(name, value) {
 			e.environ = append(e.environ, entry)
 			e.inherits[name] = value
 		}
@@ -64,8 +64,8 @@ func New(home string, environ []string, agents config.Agents) (_ *Executor, err 
 	return e, nil
 }
 
-// withheld reports whether a variable of the engine is none of a step's business.
-func withheld(name, value string) bool {
+// Withheld reports whether a variable of the engine is none of a step's business.
+func Withheld(name, value string) bool {
 	switch name {
 	case "DAG_ENGINE_TOKEN", "DAG_ENGINE_LINEAGE_URL", "DAG_ENGINE_LINEAGE_KEY", markerVariable, "DAG_RUN_STATUS", "DAG_FAILED_STEPS":
 		return true

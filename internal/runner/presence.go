@@ -26,8 +26,9 @@ func announceServer(dir string) (*os.File, error) {
 	return file, nil
 }
 
-// serverLives must not be called by a server, which would lose its own lock.
-func serverLives(dir string) bool {
+// ServerLives reports whether a server uses the database with this folder. It
+// must not be called by a server, which would lose its own lock.
+func ServerLives(dir string) bool {
 	file, err := os.Open(filepath.Join(dir, presenceFile))
 	if err != nil {
 		return false

@@ -87,7 +87,7 @@ func (r *runner) work(ctx context.Context, orphaned <-chan struct{}) {
 		r.settleLost(ctx)
 		if alone {
 			mode := engine.Working
-			if serverLives(r.desk.Store.Dir()) {
+			if ServerLives(r.desk.Store.Dir()) {
 				mode = engine.HandingOver
 			}
 			if r.engine.SetMode(mode) == 0 {

@@ -34,11 +34,7 @@ type job struct {
 // serve gives a DAG what it is owed at now. After an error, or with turns left over, the job stays due.
 func (s *Scheduler) serve(ctx context.Context, j *job, now time.Time) error {
 	for range turnsAtOnce {
-		var stored store.Schedule
-		err := s.desk.Store.Read(ctx, func(tx *db.Tx) (err error) {
-			stored, err = store.ScheduleOf(tx, j.entry.Name)
-			return err
-		})
+		stored, err := s.desk.Store.Schedule(ctx, j.entry.Name)
 		if err != nil {
 			return err
 		}

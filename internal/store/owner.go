@@ -2,8 +2,11 @@ package store
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"time"
 
+	"dag_engine/internal/dag"
 	"dag_engine/internal/db"
 	"dag_engine/internal/run"
 )
@@ -71,19 +74,26 @@ func (s *Store) FailUnreadable(ctx context.Context, id string, why error) error 
 		if err != nil {
 			return err
 		}
-		failed, err := tx.Exec(`UPDATE dag_runs SET seq = $2, status = $3, reason = $4, message = $5, epoch = epoch + 1,
-			started_at = coalesce(started_at, $6), finished_at = $6 WHERE id = $1 AND owner = '' AND `+unfinished,
-			id, seq, string(run.Failed), string(run.ReasonStart), text(why.Error()), db.Time(time.Now()))
-		if err != nil || failed == 0 {
+		r := &Record{ID: id, DAG: &dag.DAG{}}
+		state := run.State{Outcome: run.Outcome{Status: run.Failed, Reason: run.ReasonStart, Message: text(why.Error())}, FinishedAt: time.Now()}
+		err = tx.Query(`UPDATE dag_runs SET seq = $2, status = $3, reason = $4, message = $5, epoch = epoch + 1,
+			started_at = coalesce(started_at, $6), finished_at = $6 WHERE id = $1 AND owner = '' AND `+unfinished+" RETURNING dag_name",
+			id, seq, string(state.Status), string(state.Reason), state.Message, db.Time(state.FinishedAt)).Scan(&r.DAG.Name)
+		if errors.Is(err, sql.ErrNoRows) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 		var parent *Parent
 		if err := tx.Query("SELECT coalesce(parent, 'null') FROM dag_runs WHERE id = $1", id).Scan(db.JSONInto(&parent)); err != nil {
 			return err
 		}
-		if err := closeMail(tx, id, parent, run.Outcome{Status: run.Failed, Reason: run.ReasonStart, Message: why.Error()}); err != nil {
+		if err := closeMail(tx, id, parent, state.Outcome); err != nil {
 			return err
 		}
-		return dropClaims(tx, "run_id = $1", id)
+		if err := dropClaims(tx, "run_id = $1", id); err != nil {
+			return err
+		}
+		return s.tellObservers(tx, &Change{Record: r, State: state}, true)
 	})
 }

@@ -55,6 +55,15 @@ func ScheduleOf(tx *db.Tx, name string) (Schedule, error) {
 	return s, err
 }
 
+// Schedule is ScheduleOf in a transaction of its own.
+func (s *Store) Schedule(ctx context.Context, name string) (schedule Schedule, err error) {
+	err = s.Read(ctx, func(tx *db.Tx) (err error) {
+		schedule, err = ScheduleOf(tx, text(name))
+		return err
+	})
+	return schedule, err
+}
+
 // Save stores a schedule that was read in the same transaction.
 func (s Schedule) Save(tx *db.Tx) error {
 	fired, err := json.Marshal(s.Fired)
@@ -80,6 +89,9 @@ func (s *Store) SetPaused(ctx context.Context, name string, paused bool) error {
 		if _, err := nextSeq(tx); err != nil {
 			return err
 		}
+		if err := restartWait(tx, schedule.DAG, schedule.Through); err != nil {
+			return err
+		}
 		return schedule.Save(tx)
 	})
 }
@@ -103,4 +115,20 @@ func SlotCovered(tx *db.Tx, name string, slot time.Time) (covered bool, err erro
 	err = tx.Query(`SELECT EXISTS (SELECT 1 FROM dag_runs WHERE dag_name = $1 AND scheduled_for = $2
 		AND status || '' NOT IN ('failed', 'cancelled', 'skipped'))`, name, db.Time(slot)).Scan(&covered)
 	return covered, err
+}
+
+// UncoveredSlots returns those of the slots that SlotCovered is false for.
+func (s *Store) UncoveredSlots(ctx context.Context, name string, slots []time.Time) (open []time.Time, err error) {
+	err = s.Read(ctx, func(tx *db.Tx) error {
+		open = nil
+		for _, slot := range slots {
+			if covered, err := SlotCovered(tx, name, slot); err != nil {
+				return err
+			} else if !covered {
+				open = append(open, slot)
+			}
+		}
+		return nil
+	})
+	return open, err
 }

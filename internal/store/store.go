@@ -55,7 +55,7 @@ func Open(ctx context.Context, location string, create bool) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{DB: database}, nil
+	return &Store{DB: database, observers: []Observer{noteSuccess}}, nil
 }
 
 func nextSeq(tx *db.Tx) (seq int64, err error) {

@@ -21,6 +21,7 @@ CREATE TABLE dag_notices (
     due_at   TIMESTAMPTZ NOT NULL
 );
 CREATE INDEX dag_notices_by_due ON dag_notices (due_at, id);
+CREATE INDEX dag_notices_by_run ON dag_notices (run_id, due_at, id);
 
 CREATE TABLE dag_invalid_files (dag_name TEXT PRIMARY KEY);
 

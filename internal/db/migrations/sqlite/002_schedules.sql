@@ -26,6 +26,7 @@ CREATE TABLE dag_notices (
     due_at   TEXT NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX dag_notices_by_due ON dag_notices (due_at, id);
+CREATE INDEX dag_notices_by_run ON dag_notices (run_id, due_at, id);
 
 -- The DAGs whose files have been reported as invalid, until they are mended.
 CREATE TABLE dag_invalid_files (dag_name TEXT PRIMARY KEY) WITHOUT ROWID;
