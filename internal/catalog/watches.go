@@ -22,8 +22,8 @@ const maxHops = 40
 type watches struct {
 	// system is nil if the user's limit of watchers is used up.
 	system *fsnotify.Watcher
-	// folders and former hold the real paths that this walk and the last one watched.
-	folders, former map[string]fs.FileInfo
+	// folders holds the real paths that are watched.
+	folders map[string]fs.FileInfo
 	// routes holds where each path that may pass through links led; nil is nowhere.
 	routes map[string]fs.FileInfo
 	// targets holds the names of the files that links point at.
@@ -34,10 +34,17 @@ type watches struct {
 
 // walk lists the files of dir, and leaves watched just what it came across.
 func (w *watches) walk(dir string) ([]string, error) {
-	*w = watches{system: w.system, former: w.folders,
+	former := w.folders
+	for path, info := range former {
+		// A watch goes along with a folder that is moved, and would stand in the way of one under its new path.
+		if !os.SameFile(info, folderAt(path)) {
+			_ = w.system.Remove(path)
+		}
+	}
+	*w = watches{system: w.system,
 		folders: map[string]fs.FileInfo{}, routes: map[string]fs.FileInfo{}, targets: map[string]bool{}, blind: w.system == nil}
 	paths, err := walk(dir, w)
-	for path := range w.former {
+	for path := range former {
 		if w.folders[path] == nil {
 			_ = w.system.Remove(path) // it may have gone with its folder
 		}
@@ -52,9 +59,6 @@ func (w *watches) addFolder(realDir string) {
 	info := folderAt(realDir)
 	if info == nil {
 		return
-	}
-	if !os.SameFile(info, w.former[realDir]) {
-		_ = w.system.Remove(realDir) // a watch stays with a folder that was moved away
 	}
 	if err := w.system.Add(realDir); err == nil {
 		w.folders[realDir] = info

@@ -111,10 +111,7 @@ func claim(tx *db.Tx, j *job, t turn, basis time.Time) error {
 	if stored.Paused || !stored.Through.Equal(basis) || fired(stored.Fired).has(t.slot) {
 		return errOvertaken
 	}
-	// Missed slots have not fired: if it was the clock that was wrong, their time is yet to come.
-	if stored.Through = t.through; t.missed == "" {
-		stored.Fired = fired(stored.Fired).with(j.table, t.slot)
-	}
+	t.apply(j.table, &stored)
 	return stored.Save(tx)
 }
 

@@ -46,6 +46,14 @@ func nextTurn(table cron.Table, stored store.Schedule, looked, now time.Time) (t
 	return turn{slot: slot, through: tooOld, missed: describeMissed(table, done, slot, tooOld)}, true
 }
 
+// apply notes that the turn has been taken.
+func (t turn) apply(table cron.Table, stored *store.Schedule) {
+	// Missed slots have not fired: if it was the clock that was wrong, their time is yet to come.
+	if stored.Through = t.through; t.missed == "" {
+		stored.Fired = fired(stored.Fired).with(table, t.slot)
+	}
+}
+
 func describeMissed(table cron.Table, done fired, first, until time.Time) string {
 	const cause = "no scheduler was running, the machine slept or its clock jumped"
 	last := first

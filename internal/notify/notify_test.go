@@ -1,0 +1,248 @@
+package notify
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"dag_engine/internal/catalog"
+	"dag_engine/internal/config"
+	"dag_engine/internal/dag"
+	"dag_engine/internal/db"
+	"dag_engine/internal/db/dbtest"
+	"dag_engine/internal/engine"
+	"dag_engine/internal/run"
+	"dag_engine/internal/store"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// A site is a database, a DAG folder and a webhook, with a clock that the test moves.
+type site struct {
+	courier
+	t       *testing.T
+	lookout *lookout
+	ahead   time.Duration
+	hook    *httptest.Server
+	answer  atomic.Int32
+	heard   chan notice
+}
+
+func newSite(t *testing.T, location string) *site {
+	st, err := store.Open(t.Context(), location, true)
+	must(t, err)
+	t.Cleanup(func() { must(t, st.Close()) })
+	st.Observe(ObserveRuns)
+	folder, err := catalog.Watch(t.TempDir(), config.Config{})
+	must(t, err)
+	t.Cleanup(folder.Close)
+
+	s := &site{t: t, lookout: &lookout{store: st, folder: folder}, heard: make(chan notice, 100)}
+	s.lookout.changed, _ = folder.Subscribe()
+	s.answer.Store(http.StatusNoContent)
+	s.hook = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var n notice
+		if err := json.NewDecoder(r.Body).Decode(&n); err != nil {
+			t.Error(err)
+		}
+		s.heard <- n
+		w.Header().Set("Location", "/login")
+		w.WriteHeader(int(s.answer.Load()))
+	}))
+	t.Cleanup(s.hook.Close)
+	s.courier = newCourier(st, config.Config{Notify: config.Notify{Webhook: s.hook.URL + "/s3cret"}})
+	s.clock = func() time.Time { return time.Now().Add(s.ahead) }
+	return s
+}
+
+func (s *site) end(status run.Status, reason run.Reason, message string) {
+	_, err := (&engine.Desk{Store: s.store}).Start(s.t.Context(), engine.Request{DAG: &dag.DAG{Name: "a"},
+		Admit: func(*db.Tx, string) (*run.Outcome, error) {
+			return &run.Outcome{Status: status, Reason: reason, Message: message}, nil
+		}})
+	must(s.t, err)
+}
+
+func (s *site) write(lines string) {
+	must(s.t, os.WriteFile(filepath.Join(s.lookout.folder.Dir(), "a.yaml"), []byte("name: a\nsteps: [{name: a, command: x}]\n"+lines), 0o600))
+	s.lookout.folder.Refresh()
+}
+
+// wantAt sets the clock ahead, and checks the events that are then delivered.
+func (s *site) wantAt(ahead time.Duration, want ...string) (heard []notice) {
+	s.t.Helper()
+	s.ahead = ahead
+	must(s.t, s.lookout.look(s.t.Context(), s.clock()))
+	must(s.t, s.deliverDue(s.t.Context()))
+	var got []string
+	for len(s.heard) > 0 {
+		heard = append(heard, <-s.heard)
+		got = append(got, heard[len(heard)-1].Event)
+	}
+	if !slices.Equal(got, want) {
+		s.t.Fatalf("heard %q, want %q", got, want)
+	}
+	return heard
+}
+
+func TestNotices(t *testing.T) {
+	tests := map[string]func(*testing.T, string){}
+	for name, test := range map[string]func(*site){
+		"runs": runs, "invalid files": invalidFiles, "lapses": lapses, "retries": retries, "a dead sender": deadSender, "two senders": twoSenders,
+	} {
+		tests[name] = func(t *testing.T, location string) { test(newSite(t, location)) }
+	}
+	dbtest.Run(t, tests)
+}
+
+func runs(s *site) {
+	s.end(run.Success, "", "")
+	s.end(run.Cancelled, "", "")
+	s.end(run.Skipped, run.ReasonPrecondition, "")
+	s.end(run.Failed, run.ReasonExit, "\x00"+strings.Repeat("é", longestMessage))
+	s.end(run.Skipped, run.ReasonMissed, "")
+	s.end(run.Skipped, run.ReasonOverlap, "")
+	n := s.wantAt(0, runFailed, slotMissed, slotOverlapped)[0]
+	if n.DAG != "a" || n.RunID == "" || n.Reason != "exit" || !strings.HasSuffix(n.Text, "é…") || strings.Contains(n.Text, "\x00") {
+		s.t.Errorf("got %+v", n)
+	}
+
+	// A cause that is rolled back leaves no notice.
+	s.store.Observe(func(*db.Tx, *store.Change, bool) error { return errors.New("the disk is full") })
+	_, err := (&engine.Desk{Store: s.store}).Start(s.t.Context(), engine.Request{DAG: &dag.DAG{Name: "a"},
+		Admit: func(*db.Tx, string) (*run.Outcome, error) { return &run.Outcome{Status: run.Failed}, nil }})
+	if s.wantAt(0); err == nil {
+		s.t.Error("the run was recorded")
+	}
+}
+
+func invalidFiles(s *site) {
+	s.write("")
+	s.wantAt(0)
+	s.write("stepz: 1")
+	if n := s.wantAt(0, fileInvalid)[0]; !strings.Contains(n.Message, "a.yaml:3:1") {
+		s.t.Errorf("got %+v", n)
+	}
+	s.write("stepz: 2")
+	s.wantAt(0)
+	s.lookout.synced = false // as after a restart
+	s.wantAt(0)
+	s.write("")
+	s.wantAt(0)
+	s.write("stepz: 1")
+	s.wantAt(0, fileInvalid)
+}
+
+func lapses(s *site) {
+	s.write("expect_success_within: 1h")
+	s.wantAt(0)
+	s.wantAt(30 * time.Minute)
+	s.wantAt(2*time.Hour, successOverdue)
+	s.wantAt(9 * time.Hour)
+
+	s.end(run.Success, "", "")
+	s.wantAt(0)
+	s.wantAt(2*time.Hour, successOverdue)
+
+	must(s.t, s.store.SetPaused(s.t.Context(), "a", true))
+	s.wantAt(9 * time.Hour)
+	must(s.t, s.store.SetPaused(s.t.Context(), "a", false))
+	s.wantAt(0)
+	s.wantAt(2*time.Hour, successOverdue)
+
+	s.write("expect_success_within: 3h")
+	s.wantAt(2 * time.Hour)
+	s.wantAt(4*time.Hour, successOverdue)
+
+	s.end(run.Success, "", "")
+	s.write("")
+	s.wantAt(9 * time.Hour)
+}
+
+func retries(s *site) {
+	s.end(run.Failed, run.ReasonExit, "")
+	ids := map[string]bool{}
+	for _, answer := range []int32{http.StatusInternalServerError, http.StatusFound} {
+		s.answer.Store(answer)
+		if err := s.deliverDue(s.t.Context()); err == nil || strings.Contains(err.Error(), "s3cret") {
+			s.t.Fatalf("got %v", err)
+		}
+		ids[(<-s.heard).ID] = true
+		s.wantAt(s.ahead - time.Minute) // it waits
+		s.ahead += 2 * time.Minute
+	}
+	s.answer.Store(http.StatusOK)
+	// A clock that is put back a long way does not hold the notice up.
+	if ids[s.wantAt(-24*time.Hour, runFailed)[0].ID] = true; len(ids) != 1 {
+		s.t.Errorf("one notice had the ids %v", ids)
+	}
+	s.wantAt(time.Hour)
+
+	s.hook.Close()
+	s.end(run.Failed, run.ReasonExit, "")
+	if err := s.deliverDue(s.t.Context()); err == nil || strings.Contains(err.Error(), "s3cret") || strings.Contains(err.Error(), "127.0.0.1") {
+		s.t.Errorf("got %v", err)
+	}
+}
+
+func deadSender(s *site) {
+	s.end(run.Failed, run.ReasonExit, "")
+	now := s.clock()
+	n, err := s.store.DueNotice(s.t.Context(), now, now)
+	must(s.t, err)
+	_, err = s.store.TakeNotice(s.t.Context(), n, now.Add(2*sendTimeout))
+	must(s.t, err)
+	s.wantAt(0)
+	s.wantAt(2*sendTimeout, runFailed)
+}
+
+func twoSenders(s *site) {
+	const notices = 10
+	for range notices {
+		s.end(run.Failed, run.ReasonExit, "")
+	}
+	var senders sync.WaitGroup
+	for range 2 {
+		senders.Go(func() {
+			if err := s.deliverDue(s.t.Context()); err != nil {
+				s.t.Error(err)
+			}
+		})
+	}
+	senders.Wait()
+	s.wantAt(0, slices.Repeat([]string{runFailed}, notices)...)
+}
+
+func TestServe(t *testing.T) {
+	s := newSite(t, filepath.Join(t.TempDir(), "test.db"))
+	s.write("stepz: 1")
+	defer Serve(s.store, s.lookout.folder, s.settings, slog.New(slog.NewTextHandler(io.Discard, nil)))()
+	if n := <-s.heard; n.Event != fileInvalid {
+		t.Errorf("got %+v", n)
+	}
+}
+
+func TestACommandThatHangsIsKilled(t *testing.T) {
+	s := newSite(t, filepath.Join(t.TempDir(), "test.db"))
+	s.settings, s.timeout = config.Config{Notify: config.Notify{Command: "sleep 600 & wait"}}, 50*time.Millisecond
+	s.end(run.Failed, run.ReasonExit, "")
+	if err := s.deliverDue(t.Context()); err == nil || !strings.Contains(err.Error(), "took too long") {
+		t.Errorf("got %v", err)
+	}
+}
