@@ -55,7 +55,7 @@ func (t table[T]) fill(p *parser, v value, into *T) bool {
 		f := t.find(name.Value)
 		switch {
 		case f == nil:
-			p.errorf(name, "unknown key %s in %s%s", quote(name.Value), v.key, t.hint(name.Value))
+			p.errorf(name, "unknown key %s in %s%s%s", quote(name.Value), v.key, t.hint(name.Value), importHint(name.Value))
 		case name.Value != f.name && child(v.Node, f.name) != nil:
 			p.errorf(name, "%s and %s are the same key (keep one)", f.synonym, f.name)
 		default:

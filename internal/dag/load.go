@@ -69,8 +69,8 @@ func Parse(path string, source []byte) (*DAG, Problems) {
 	return parse(path, source, (*parser).document, (*parser).dag)
 }
 
-// parse takes source through a syntax, which gives a tree, and a format, which reads it.
-func parse[T any](path string, source []byte, syntax func(*parser, []byte) *yaml.Node, format func(*parser, *yaml.Node) *T) (*T, Problems) {
+// Text gives a file's bytes as UTF-8 with no byte-order mark, if it is within the limit.
+func Text(path string, source []byte) ([]byte, Problems) {
 	if len(source) > MaxFileSize {
 		return nil, Problems{{File: path, Message: fmt.Sprintf("the file is over the limit of %d MiB (move scripts and data to files of their own)", MaxFileSize>>20)}}
 	}
@@ -78,7 +78,15 @@ func parse[T any](path string, source []byte, syntax func(*parser, []byte) *yaml
 	if err != nil {
 		return nil, Problems{{File: path, Message: "cannot read the file as text: " + err.Error()}}
 	}
+	return text, nil
+}
 
+// parse takes source through a syntax, which gives a tree, and a format, which reads it.
+func parse[T any](path string, source []byte, syntax func(*parser, []byte) *yaml.Node, format func(*parser, *yaml.Node) *T) (*T, Problems) {
+	text, unreadable := Text(path, source)
+	if unreadable != nil {
+		return nil, unreadable
+	}
 	p := &parser{path: path}
 	var d *T
 	if root := syntax(p, text); root != nil {

@@ -15,37 +15,43 @@ import (
 // document parses text into a tree with no aliases or merges left in it.
 // It returns nil if there is no tree worth reading.
 func (p *parser) document(text []byte) *yaml.Node {
+	switch documents, ok := p.documents(text); {
+	case !ok:
+	case len(documents) == 0:
+		p.errorf(nil, "the file is empty (a DAG needs a name and steps)")
+	case len(documents) > 1:
+		p.errorf(documents[1], "a second YAML document starts here (give each DAG a file of its own)")
+	default:
+		return p.resolve(documents[0].Content[0])
+	}
+	return nil
+}
+
+// documents parses each document that holds something.
+func (p *parser) documents(text []byte) (documents []*yaml.Node, ok bool) {
 	if countMarks(text) > maxMarks {
 		p.errorf(nil, "the file has too many values or is nested too deeply: the limit is %d commas, colons, question marks, list dashes and brackets (move data to a file of its own)", maxMarks)
-		return nil
+		return nil, false
 	}
 	// The library compares each of these directives with all the others.
 	if bytes.Count(text, []byte("%TAG")) > maxTagDirectives {
 		p.errorf(nil, "the file has too many %%TAG directives: the limit is %d", maxTagDirectives)
-		return nil
+		return nil, false
 	}
 	loader, err := yaml.NewLoader(bytes.NewReader(text), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(maxDepth))))
 	if !p.check(nil, err) {
-		return nil
+		return nil, false
 	}
-	var root *yaml.Node
 	for {
 		var document yaml.Node
 		switch err := loader.Load(&document); {
-		case errors.Is(err, io.EOF) && root == nil:
-			p.errorf(nil, "the file is empty (a DAG needs a name and steps)")
-			return nil
 		case errors.Is(err, io.EOF):
-			return p.resolve(root)
+			return documents, true
 		case err != nil:
 			p.syntaxError(err, string(text))
-			return nil
-		case isNull(document.Content[0]): // a stray ---
-		case root != nil:
-			p.errorf(&document, "a second YAML document starts here (give each DAG a file of its own)")
-			return nil
-		default:
-			root = document.Content[0]
+			return nil, false
+		case !isNull(document.Content[0]): // not a stray ---
+			documents = append(documents, &document)
 		}
 	}
 }
