@@ -1,0 +1,109 @@
+// Package convert turns Dagu's files and crontabs into workflow files. It runs
+// nothing and writes nothing: it returns files that the loader has accepted,
+// and reports by line whatever it could not carry over.
+package convert
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v4"
+
+	"dag_engine/internal/dag"
+)
+
+// Source is a file to import.
+type Source struct {
+	Path string
+	Text []byte
+}
+
+// File is a valid workflow file.
+type File struct {
+	// Name ends in .yaml and has no folder.
+	Name string
+	Text []byte
+}
+
+// Result is what became of a Dagu file, or of a line of a crontab.
+type Result struct {
+	// From is the source's path, with the line for a crontab.
+	From string
+	// Verdict says as which format the source was read, and why.
+	Verdict string
+	// Files is empty if any of Problems is an error.
+	Files    []File
+	Problems dag.Problems
+}
+
+// render writes a tree as a file and loads it. The tree's nodes carry the lines
+// of the source, and so do the problems that come back.
+func render(name, sourcePath string, root *yaml.Node) (File, dag.Problems) {
+	file := File{Name: name + ".yaml"}
+	var text bytes.Buffer
+	dumper, err := yaml.NewDumper(&text, yaml.WithIndent(2), yaml.WithCompactSeqIndent(false), yaml.WithLineWidth(-1))
+	if err == nil {
+		if err = dumper.Dump(root); err == nil {
+			err = dumper.Close()
+		}
+	}
+	if err != nil {
+		return file, dag.Problems{{File: sourcePath, Message: "cannot be written as YAML: " + err.Error()}}
+	}
+	file.Text = text.Bytes()
+	_, problems := dag.Parse(file.Name, file.Text)
+	if problems = problems.Errors(); len(problems) == 0 {
+		return file, nil
+	}
+	lines := map[int]int{}
+	if written, _ := dag.Documents(file.Name, file.Text); len(written) == 1 {
+		matchLines(written[0], root, 1, lines)
+	}
+	for i, p := range problems {
+		problems[i] = dag.Problem{File: sourcePath, Line: max(lines[p.Line], 1), Column: 1, Message: p.Message}
+	}
+	return file, problems
+}
+
+// matchLines records the source's line for each line of the written file.
+func matchLines(written, built *yaml.Node, line int, lines map[int]int) int {
+	if built.Line > 0 {
+		line = built.Line
+	}
+	lines[written.Line] = line
+	below := line
+	for i := range min(len(written.Content), len(built.Content)) {
+		below = matchLines(written.Content[i], built.Content[i], below, lines)
+	}
+	return line
+}
+
+// names hands out names that differ, even on a file system that ignores case.
+type names map[string]bool
+
+func (n names) claim(wanted string) string {
+	name := wanted
+	for i := 2; n[strings.ToLower(name)]; i++ {
+		name = fmt.Sprintf("%s_%d", wanted, i)
+	}
+	n[strings.ToLower(name)] = true
+	return name
+}
+
+// fileStem makes text fit to be the name of a file and of its DAG.
+func fileStem(text, otherwise string) string {
+	const longest = 50
+	stem := []rune(strings.Trim(strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) || strings.ContainsRune("._-", r) {
+			return r
+		}
+		return '_'
+	}, text), "._-"))
+	if len(stem) == 0 {
+		return otherwise
+	}
+	name, _ := dag.NameOf(string(stem[:min(len(stem), longest)]) + ".yaml")
+	return name
+}

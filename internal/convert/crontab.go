@@ -1,0 +1,201 @@
+package convert
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"dag_engine/internal/dag"
+)
+
+// CrontabOptions says what kind of crontab is read.
+type CrontabOptions struct {
+	// System is for /etc/crontab and /etc/cron.d, whose lines name a user before the command.
+	System bool
+	// User is who will run the workflows. A system crontab's lines for others are refused.
+	User string
+}
+
+// A crontab is what the lines read so far have set.
+type crontab struct {
+	CrontabOptions
+	path      string
+	variables []dag.Var
+	comments  []string
+	names     names
+}
+
+// Crontab makes a workflow of each job. A result without From is about the file or one of its settings.
+func Crontab(source Source, options CrontabOptions) (results []Result) {
+	text, problems := dag.Text(source.Path, source.Text)
+	if len(problems) > 0 {
+		return []Result{{Problems: problems}}
+	}
+	c := crontab{CrontabOptions: options, path: source.Path, names: names{}}
+	for i, whole := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n") {
+		result := c.read(strings.TrimSpace(whole), i+1)
+		for j := range result.Problems {
+			result.Problems[j].File, result.Problems[j].Line, result.Problems[j].Column = c.path, i+1, 1
+		}
+		if len(result.Files)+len(result.Problems) > 0 {
+			result.Problems = result.Problems.Quoting(text)
+			results = append(results, result)
+		}
+	}
+	if !slices.ContainsFunc(results, func(r Result) bool { return r.From != "" }) {
+		results = append(results, Result{Problems: dag.Problems{{File: c.path, Message: "there are no jobs in it"}}})
+	}
+	return results
+}
+
+func (c *crontab) read(line string, number int) Result {
+	if comment, ok := strings.CutPrefix(line, "#"); ok {
+		if comment = strings.TrimSpace(strings.TrimLeft(comment, "#")); isProse(comment) {
+			c.comments = append(c.comments, comment)
+		} else {
+			c.comments = nil
+		}
+		return Result{}
+	}
+	defer func() { c.comments = nil }()
+	if line == "" {
+		return Result{}
+	}
+	name, value, assigns := strings.Cut(line, "=")
+	if name = unquote(name); assigns && name != "" && !strings.ContainsAny(name, " \t") {
+		return Result{Problems: c.set(name, unquote(value))}
+	}
+	result := Result{From: fmt.Sprintf("%s:%d", c.path, number)}
+	name, root, err := c.job(line)
+	if err != nil {
+		result.Problems = dag.Problems{{Message: err.Error()}}
+		return result
+	}
+	file, problems := render(name, c.path, root)
+	if result.Problems = problems; len(problems) == 0 {
+		result.Files = []File{file}
+	}
+	return result
+}
+
+// isProse tells a description from a job that is switched off, and from the heading of the columns.
+func isProse(comment string) bool {
+	first, _ := cutField(comment)
+	isJob := strings.HasPrefix(first, "@") || strings.Trim(first, "0123456789*/,-") == "" && strings.Contains(comment, "*")
+	return !isJob && !strings.HasPrefix(strings.Join(strings.Fields(comment), " "), "m h dom mon dow")
+}
+
+func unquote(text string) string {
+	text = strings.TrimSpace(text)
+	if last := len(text) - 1; last > 0 && text[0] == text[last] && (text[0] == '"' || text[0] == '\'') {
+		return text[1:last]
+	}
+	return text
+}
+
+func cutField(text string) (field, rest string) {
+	if i := strings.IndexAny(text, " \t"); i >= 0 {
+		return text[:i], strings.TrimLeft(text[i:], " \t")
+	}
+	return text, ""
+}
+
+func (c *crontab) set(name, value string) dag.Problems {
+	c.variables = slices.DeleteFunc(c.variables, func(v dag.Var) bool { return v.Name == name })
+	c.variables = append(c.variables, dag.Var{Name: name, Value: value})
+	switch {
+	case name == "MAILTO" && value != "":
+		return dag.Problems{{Warning: true, Message: "no mail is sent: output is kept in the logs, and notify in the config file reports failures"}}
+	case name == "RANDOM_DELAY":
+		return dag.Problems{{Warning: true, Message: "jobs start on time, with no random delay"}}
+	}
+	return nil
+}
+
+func (c *crontab) job(line string) (name string, root *yaml.Node, err error) {
+	schedule, rest := cutField(line)
+	switch {
+	case schedule == "@reboot":
+		return "", nil, fmt.Errorf("@reboot is not a schedule (leave this line in the crontab, or make it a service)")
+	case !strings.HasPrefix(schedule, "@"):
+		for range 4 {
+			var field string
+			field, rest = cutField(rest)
+			schedule += " " + field
+		}
+	}
+	switch user, command := cutField(rest); {
+	case c.System && user != c.User && command != "":
+		return "", nil, fmt.Errorf("the job runs as %s, and workflows run as whoever runs the engine (import it as %[1]s)", user)
+	case c.System:
+		rest = command
+	case user == "root" || user == c.User && command != "":
+		return "", nil, fmt.Errorf("%s looks like a user, not a command (for /etc/crontab and /etc/cron.d, pass --system)", user)
+	}
+	command, input := cutInput(rest)
+	if strings.TrimSpace(command) == "" {
+		return "", nil, fmt.Errorf("a line is NAME=value, or five time fields and a command")
+	}
+	name = c.names.claim(jobName(command))
+	if input != "" {
+		command = "{\n" + command + "\n} " + hereDocument(input)
+	}
+
+	out, env, step := newMapping(), newMapping(), newMapping()
+	shell, home := "/bin/sh", "~/"
+	for _, v := range c.variables {
+		switch v.Name {
+		case "CRON_TZ":
+			out.setText("timezone", v.Value, 0)
+			continue
+		case "SHELL":
+			shell = cmp.Or(v.Value, shell)
+		case "HOME":
+			home = noExpansion(v.Value)
+		}
+		env.set(v.Name, scalar(noExpansion(v.Value)), 0)
+	}
+	out.setText("name", name, 0)
+	out.setText("description", strings.Join(c.comments, " "), 0)
+	out.setText("schedule", schedule, 0)
+	// Cron starts a job whether or not the last has ended, and gives its shell no -e.
+	out.setText("overlap", dag.OverlapAllow, 0)
+	out.set("shell", textList(shell), 0)
+	out.setText("working_dir", home, 0)
+	out.setAll("env", env.Node, 0)
+	step.setText("name", "run", 0)
+	step.setText("command", command, 0)
+	out.set("steps", sequence(step.Node), 0)
+	out.sort(dagKeyOrder)
+	return name, out.Node, nil
+}
+
+// cutInput applies cron's rule: the first % ends the command, later ones are
+// the line breaks of its input, and \% is a percent sign.
+func cutInput(text string) (command, input string) {
+	command, input, _ = strings.Cut(strings.NewReplacer(`\\`, `\\`, `\%`, "%", "%", "\n").Replace(text), "\n")
+	return command, input
+}
+
+// jobName names a job after the first program or script that is not just a way to start another.
+func jobName(command string) string {
+	helpers := strings.Fields("sh bash zsh env nice ionice nohup sudo timeout chronic exec python python3 perl php ruby node")
+	for part := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(";&|({", r) }) {
+		words := splitWords(part)
+		if len(words) == 0 || slices.Contains([]string{"cd", "test", "[", ".", "source", "sleep", "export"}, words[0]) {
+			continue
+		}
+		for i, word := range words {
+			base := path.Base(word)
+			isLock := base == "flock" || i > 0 && strings.Contains(base, "lock")
+			if !isLock && !slices.Contains(helpers, base) && !strings.Contains(word, "=") && strings.IndexAny(word, "-0123456789") != 0 {
+				return fileStem(strings.TrimSuffix(base, path.Ext(base)), "job")
+			}
+		}
+	}
+	return "job"
+}

@@ -1,0 +1,119 @@
+package convert
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// listSteps names the steps, so that any can be referred to. Those of a nested list share a group.
+func (w *workflow) listSteps(list *yaml.Node) (groups [][]*step) {
+	add := func(n *yaml.Node, name string) *step {
+		s := w.newStep(n)
+		s.id, s.daguName = s.in.text("id"), cmp.Or(s.in.text("name"), name)
+		s.name = w.stepNames.claim(cmp.Or(s.daguName, s.id, fmt.Sprintf("step_%d", len(w.steps)+1)))
+		s.declareOutput()
+		w.steps = append(w.steps, s)
+		return s
+	}
+	for key, n := range pairs(list) {
+		groups = append(groups, []*step{add(n, key.Value)})
+	}
+	if !isMap(list) {
+		for _, item := range items(list) {
+			var group []*step
+			for _, n := range items(item) {
+				group = append(group, add(n, ""))
+			}
+			groups = append(groups, group)
+		}
+	}
+	return slices.DeleteFunc(groups, func(group []*step) bool { return len(group) == 0 })
+}
+
+func (w *workflow) findStep(nameOrID string) *step {
+	for _, s := range w.steps {
+		if nameOrID != "" && (s.id == nameOrID || s.daguName == nameOrID) {
+			return s
+		}
+	}
+	return nil
+}
+
+// isChain settles whether steps wait for those above them.
+func (w *workflow) isChain(kind *yaml.Node) bool {
+	if kind != nil {
+		if w.text(kind) != "chain" && kind.Value != "graph" {
+			w.gap(kind, "type %s cannot be carried over: only graph and chain can", kind.Value)
+		}
+		return kind.Value == "chain"
+	}
+	if w.format == Dagu27 || len(w.steps) < 2 {
+		return false
+	}
+	free := slices.IndexFunc(w.steps[1:], func(s *step) bool { return s.depends == nil })
+	for i, s := range w.steps {
+		for _, name := range w.texts(s.depends) {
+			if slices.Index(w.steps, w.findStep(name)) > i {
+				return false
+			}
+		}
+	}
+	if free >= 0 && slices.ContainsFunc(w.steps, func(s *step) bool { return s.depends != nil }) {
+		w.note(w.steps[free+1].in.node, "only some steps have depends, so they run in written order (if they should not, add type: graph and import again)")
+	}
+	return free >= 0
+}
+
+// arrange lists the steps, with those that the import added, and says what each waits for.
+func (w *workflow) arrange(groups [][]*step, top *object) *yaml.Node {
+	kind, line := top.takeAt("type")
+	chained := w.isChain(kind)
+	// Our chain has no groups, and no depends: [] to step out of it.
+	plain := chained && len(groups) == len(w.steps) &&
+		!slices.ContainsFunc(w.steps, func(s *step) bool { return s != w.steps[0] && isList(s.depends) && isOff(s.depends) })
+	if plain {
+		w.out.setText("type", "chain", line)
+	} else if len(w.steps) > 1 {
+		w.out.setText("type", "graph", line)
+	}
+
+	list := sequence()
+	add := func(step mapping, waits []string, line int) []string {
+		step.setAll("depends", textList(waits...), line)
+		step.sort(stepKeyOrder)
+		if list.Content = append(list.Content, step.Node); plain {
+			return nil
+		}
+		return []string{step.Content[1].Value}
+	}
+	var start, above []string
+	for _, step := range w.first {
+		start = add(step, start, 0)
+	}
+	for _, group := range groups {
+		var ends []string
+		for _, s := range group {
+			waits := w.texts(s.depends)
+			for i, name := range waits {
+				if other := w.findStep(name); other != nil {
+					waits[i] = other.name
+				}
+			}
+			if chained && s.depends == nil {
+				waits = above
+			}
+			if len(waits) == 0 {
+				waits = start
+			}
+			for _, helper := range s.helpers {
+				waits = add(helper, waits, 0)
+			}
+			ends = append(ends, add(s.out, waits, s.dependsLine)...)
+		}
+		above = ends
+	}
+	return list
+}

@@ -1,0 +1,47 @@
+package convert_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"dag_engine/internal/testbin"
+)
+
+// standIn plays docker and ssh: it records its arguments, one to a line, and $MARK.
+const standIn = `#!/bin/sh
+{ printf '%s ' "${0##*/}"; printf '[%s]' "$@"; echo " MARK=$MARK"; } >>"$WORK/calls"
+`
+
+// TestScripts imports the files in each script with the real program, and runs what it wrote.
+func TestScripts(t *testing.T) {
+	program := testbin.Path(t)
+	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		fmt.Fprintf(w, "%s %s %s %s", r.Method, r.URL, r.Header.Get("X-Who"), body)
+	}))
+	t.Cleanup(echo.Close)
+	bin := t.TempDir()
+	for _, name := range []string{"docker", "ssh"} {
+		if err := os.WriteFile(filepath.Join(bin, name), []byte(standIn), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("PATH", strings.Join([]string{bin, filepath.Dir(program), env.Getenv("PATH")}, string(os.PathListSeparator)))
+			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
+			env.Setenv("ECHO", echo.URL)
+			return os.MkdirAll(env.Getenv("HOME"), 0o755)
+		},
+	})
+}
