@@ -160,7 +160,9 @@ func decode(member string, text []byte, v any) error {
 	} else if kind == reflect.Slice {
 		wanted = "an array"
 	}
-	if member = strings.Trim(member+"."+mismatch.Field, "."); member == "" {
+	// The path that encoding/json gives has the Go names of embedded structs in it.
+	field := strings.NewReplacer("Event.", "", "datasetDetails.", "", "Transformation.", "").Replace(mismatch.Field)
+	if member = strings.Trim(member+"."+field, "."); member == "" {
 		return invalid("", "the body must be %s, not a JSON %s", wanted, mismatch.Value)
 	}
 	return invalid(member, "must be %s, not a JSON %s", wanted, mismatch.Value)

@@ -48,7 +48,7 @@ func (r *Reader) flows(d *dataset, s side) ([]flow, error) {
 	}
 	var flows []flow
 	for _, f := range rows {
-		if f.from.dataset, f.to.dataset = r.datasets[f.source], r.datasets[f.dataset]; !f.from.hidden && !f.to.hidden {
+		if f.from.dataset, f.to.dataset = r.datasets[f.source], r.datasets[f.dataset]; !f.from.deleted() && !f.to.deleted() {
 			flows = append(flows, f.flow)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -78,7 +77,7 @@ func Parse(body []byte) (*Event, error) {
 		EventTime json.RawMessage `json:"eventTime"` // read apart, so that an error can name it
 	}
 	if err := decode("", cleaned, &sent); err != nil {
-		return nil, withoutEmbedding(err)
+		return nil, err
 	}
 	sum := sha256.Sum256(cleaned)
 	e := &Event{body: string(cleaned), digest: hex.EncodeToString(sum[:12])}
@@ -103,14 +102,6 @@ func Parse(body []byte) (*Event, error) {
 		return nil, err
 	}
 	return e, nil
-}
-
-// withoutEmbedding drops the Go name that encoding/json puts before the members of an embedded struct.
-func withoutEmbedding(err error) error {
-	if refusal, ok := errors.AsType[*Invalid](err); ok {
-		refusal.Member = strings.TrimPrefix(refusal.Member, "Event.")
-	}
-	return err
 }
 
 func readTime(member string, text json.RawMessage) (time.Time, error) {

@@ -111,7 +111,7 @@ func (in *ingestion) link(s side, m *mention) (*nameRow, error) {
 
 func (in *ingestion) linkColumns(n *nameRow, edges []columnEdge) error {
 	for _, edge := range edges {
-		source, err := in.names.mention(edge.source)
+		source, err := in.names.refer(edge.source)
 		if err != nil {
 			return err
 		}

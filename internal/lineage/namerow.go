@@ -36,8 +36,8 @@ func (n *nameRow) save(tx *db.Tx) error {
 	if err != nil {
 		return err
 	}
-	_, err = tx.Exec("UPDATE lineage_datasets SET created_at = $1, updated_at = $2, named_at = $3, facts = $4 WHERE number = $5",
-		db.Time(n.created), db.Time(n.updated), db.Time(n.named), encoded, n.number)
+	_, err = tx.Exec("UPDATE lineage_datasets SET created_at = $1, updated_at = $2, named_at = $3, facts = $4, hidden = $5 WHERE number = $6",
+		db.Time(n.created), db.Time(n.updated), db.Time(n.named), encoded, n.hidden, n.number)
 	return err
 }
 
@@ -68,19 +68,13 @@ func (s *nameSet) get(number int64) (*nameRow, error) {
 	return n, err
 }
 
-// mention returns a name. It creates it, or brings it back, as needed.
-func (s *nameSet) mention(id ID) (n *nameRow, err error) {
+// refer returns a name, which it creates hidden if it is new: a name that only column lineage knows is in no list.
+func (s *nameSet) refer(id ID) (n *nameRow, err error) {
 	if n = s.byID[id]; n == nil {
 		if n, err = findName(s.tx, id); errors.Is(err, sql.ErrNoRows) {
 			n, err = s.create(id)
 		}
 		s.keep(n)
-	}
-	if err == nil && n.hidden {
-		n.hidden = false
-		if _, err = s.tx.Exec("UPDATE lineage_datasets SET hidden = FALSE WHERE number = $1", n.number); err == nil {
-			err = mentionEntry(s.tx, Namespaces, id.Namespace, "", s.at)
-		}
 	}
 	before := n.span
 	if n.include(s.at); n.span != before {
@@ -89,18 +83,23 @@ func (s *nameSet) mention(id ID) (n *nameRow, err error) {
 	return n, err
 }
 
-func (s *nameSet) create(id ID) (*nameRow, error) {
-	n := &nameRow{id: id, facts: facts{}, span: span{s.at, s.at}}
-	err := s.tx.Query(`INSERT INTO lineage_datasets (namespace, name, root, hidden, created_at, updated_at, facts)
-		VALUES ($1, $2, 0, FALSE, $3, $3, '') RETURNING number`, id.Namespace, id.Name, db.Time(s.at)).Scan(&n.number)
-	if err != nil {
+// mention returns a name, and sees that it is not hidden.
+func (s *nameSet) mention(id ID) (*nameRow, error) {
+	n, err := s.refer(id)
+	if err != nil || !n.hidden {
 		return n, err
 	}
-	n.root = n.number
-	if _, err := s.tx.Exec("UPDATE lineage_datasets SET root = number WHERE number = $1", n.number); err != nil {
-		return n, err
-	}
+	n.hidden, s.changed[n] = false, true
 	return n, mentionEntry(s.tx, Namespaces, id.Namespace, "", s.at)
+}
+
+func (s *nameSet) create(id ID) (*nameRow, error) {
+	n := &nameRow{id: id, hidden: true, facts: facts{}, span: span{s.at, s.at}}
+	err := s.tx.Query(`INSERT INTO lineage_datasets (number, root, namespace, name, hidden, created_at, updated_at, facts)
+		SELECT next, next, $1, $2, TRUE, $3, $3, '' FROM (SELECT coalesce(max(number), 0) + 1 AS next FROM lineage_datasets) last
+		RETURNING number`, id.Namespace, id.Name, db.Time(s.at)).Scan(&n.number)
+	n.root = n.number
+	return n, err
 }
 
 func (s *nameSet) root(n *nameRow) int64 {

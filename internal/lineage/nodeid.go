@@ -61,7 +61,7 @@ func (r *Reader) resolveIn(prefix string, id ID) (t target, err error) {
 		return t, err
 	}
 	for name, field := range cuts(id.Name, maxName) {
-		if t.dataset, err = r.dataset(ID{Namespace: id.Namespace, Name: name}); err == nil {
+		if t.dataset, err = r.columnSource(ID{Namespace: id.Namespace, Name: name}); err == nil {
 			t.field, err = field, r.checkField(t.dataset, field)
 		}
 		if !isNotFound(err) {

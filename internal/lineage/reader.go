@@ -49,6 +49,9 @@ func newDataset(names []*nameRow) *dataset {
 	return d
 }
 
+// deleted tells a dataset that someone hid from one that only column lineage has named.
+func (d *dataset) deleted() bool { return d.hidden && !d.names[0].named.IsZero() }
+
 func compareIDs(a, b ID) int {
 	return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 }
@@ -84,8 +87,17 @@ func (r *Reader) load(names ...int64) error {
 
 // dataset returns a dataset that has not been deleted, and shows it under this name from now on.
 func (r *Reader) dataset(id ID) (*dataset, error) {
+	return r.datasetIf(id, func(n *nameRow) bool { return !n.hidden })
+}
+
+// columnSource is like dataset, but also finds one that only column lineage has named.
+func (r *Reader) columnSource(id ID) (*dataset, error) {
+	return r.datasetIf(id, func(n *nameRow) bool { return !n.hidden || n.named.IsZero() })
+}
+
+func (r *Reader) datasetIf(id ID, wanted func(*nameRow) bool) (*dataset, error) {
 	n, err := findName(r.tx, id)
-	if err == nil && n.hidden {
+	if err == nil && !wanted(n) {
 		err = sql.ErrNoRows
 	}
 	if err == nil {
