@@ -17,6 +17,8 @@ const (
 	MaxEventBytes = 32 << 20
 	// maxNesting leaves room for every JSON library to read an answer that holds a facet.
 	maxNesting = 200
+	// maxItems bounds the memory that a list of empty objects takes once it is decoded.
+	maxItems = 1_000_000
 	// maxURI is how far into a URI passwords are looked for.
 	maxURI = 4096
 )
@@ -47,6 +49,8 @@ func clean(body []byte) ([]byte, error) {
 		if text[i] != '"' {
 			if at = at.after(text[i]); len(at) > maxNesting {
 				return nil, invalid(at.String(), "is nested more than %d deep", maxNesting)
+			} else if text[i] == ',' && at[len(at)-1].index >= maxItems {
+				return nil, invalid(at.String(), "is past the %d items that an array or object may have", maxItems)
 			}
 			cleaned = append(cleaned, text[i])
 			continue

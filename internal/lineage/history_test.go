@@ -276,10 +276,11 @@ func testPrune(t *testing.T, location string) {
 		for n := range foreign + 2 {
 			sent := openlineage.RunEvent("COMPLETE", time.Unix(1e9+int64(n), 0), openlineage.Run{RunID: fmt.Sprint(n)}, openlineage.Job{Namespace: "ns", Name: "job"})
 			sent.Outputs = []openlineage.Dataset{{Namespace: "ns", Name: fmt.Sprint("table", n)}}
-			if n == foreign+1 {
-				sent.EventType = "FAIL"
-			} else if n == foreign {
+			switch n {
+			case foreign:
 				sent.Outputs = nil
+			case foreign + 1:
+				sent.EventType = "FAIL"
 			}
 			e, err := FromEngine(sent)
 			must(err)

@@ -52,6 +52,7 @@ func testBadEvents(c client) {
 		{with(`"inputs":[null]`), 422, "inputs[0].namespace is required"},
 		{with("\"inputs\":[{},{\"name\":\"\xff\"}]"), 422, "inputs[1].name is not valid UTF-8"},
 		{with(side("inputs", strings.Fields(strings.Repeat("t ", 10_001))...)), 422, "inputs[10000] takes the event past"},
+		{with(`"inputs":[` + strings.Repeat("{},", 1_000_000) + "{}]"), 422, "inputs[1000000] is past"},
 		{with(withFacet(`"x":1`)), 422, "outputs[1].facets.x must be an object"},
 		{with(withFacet(`"x":{"y":` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "}")), 422, "outputs[1].facets.x.y[0][0][0] is nested"},
 		{with(withFacet(`"schema":{"fields":[{"type":"int"}]}`)), 422, "outputs[1].facets.schema.fields[0].name is required"},
