@@ -92,7 +92,7 @@ func (a *app) backfill(ctx context.Context, fileOrName string, o backfillOptions
 	doc, done := backfilled{DAG: d.Name}, "ran"
 	var outcome error
 	if st.Dir() == "" || runner.ServerLives(st.Dir()) {
-		done = "queued for the server"
+		done = "queued"
 		doc.RunIDs, err = scheduler.Backfill(ctx, a.desk(st), entry, workDir, from, to)
 	} else if doc.RunIDs, err = a.backfillHere(ctx, st, o.foregroundOptions, entry, workDir, open); errors.Is(err, exitFailed) {
 		outcome, err = err, nil
