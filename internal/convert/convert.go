@@ -81,15 +81,15 @@ func matchLines(written, built *yaml.Node, line int, lines map[int]int) int {
 }
 
 // names hands out names that differ, even on a file system that ignores case.
-type names map[string]bool
+// It holds how often each was asked for.
+type names map[string]int
 
 func (n names) claim(wanted string) string {
-	name := wanted
-	for i := 2; n[strings.ToLower(name)]; i++ {
-		name = fmt.Sprintf("%s_%d", wanted, i)
+	key := strings.ToLower(wanted)
+	if n[key]++; n[key] == 1 {
+		return wanted
 	}
-	n[strings.ToLower(name)] = true
-	return name
+	return n.claim(fmt.Sprintf("%s_%d", wanted, n[key]))
 }
 
 // fileStem makes text fit to be the name of a file and of its DAG.

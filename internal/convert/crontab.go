@@ -38,11 +38,12 @@ func Crontab(source Source, options CrontabOptions) (results []Result) {
 	c := crontab{CrontabOptions: options, path: source.Path, names: names{}}
 	for i, whole := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n") {
 		result := c.read(strings.TrimSpace(whole), i+1)
-		for j := range result.Problems {
-			result.Problems[j].File, result.Problems[j].Line, result.Problems[j].Column = c.path, i+1, 1
+		for j, p := range result.Problems {
+			p.File, p.Line, p.Column = c.path, 1, 1
+			result.Problems[j] = dag.Problems{p}.Quoting([]byte(whole))[0]
+			result.Problems[j].Line = i + 1
 		}
 		if len(result.Files)+len(result.Problems) > 0 {
-			result.Problems = result.Problems.Quoting(text)
 			results = append(results, result)
 		}
 	}

@@ -11,6 +11,9 @@ import (
 	"dag_engine/internal/dag"
 )
 
+// maxSteps bounds the time of an import, in which a step may look at every other.
+const maxSteps = 2000
+
 // DaguOptions holds what a Dagu file does not say of itself.
 type DaguOptions struct {
 	// Base is Dagu's base.yaml, which lies under every DAG, or nil.
@@ -86,11 +89,20 @@ func (b *batch) open(source Source, taken names) *daguFile {
 		return f
 	}
 	stem, _ := dag.NameOf(source.Path)
-	name := taken.claim(fileStem(stem, "workflow"))
-	if d, _ := dag.Parse(name+".yaml", source.Text); d != nil && b.Format == "" && isOurs(documents[0]) {
-		f.result.Verdict, f.result.Files = "already in our format", []File{{name + ".yaml", source.Text}}
+	if own := peek(documents[0], "name"); own != nil && b.Format == "" && isOurs(documents[0]) {
+		// It is copied as it is, so here the file is named after the DAG.
+		file := fileStem(own.Value, stem) + ".yaml"
+		if d, _ := dag.Parse(file, source.Text); d != nil {
+			taken.claim(d.Name)
+			f.result.Verdict, f.result.Files = "already in our format", []File{{file, source.Text}}
+			return f
+		}
+	}
+	if len(documents) > maxSteps || slices.ContainsFunc(documents, func(root *yaml.Node) bool { return len(stepsOf(root)) > maxSteps }) {
+		f.gap(nil, "the file is too large to import: the limits are %d DAGs, and %[1]d steps in each", maxSteps)
 		return f
 	}
+	name := taken.claim(fileStem(stem, "workflow"))
 	f.format, f.result.Verdict = detect(documents, b.Format)
 	for _, root := range documents {
 		if peek(root, "steps") == nil {

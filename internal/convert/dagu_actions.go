@@ -108,7 +108,14 @@ func (s *step) actionCommand(action string, with *object) string {
 
 func (s *step) fileCommand(action string, with *object) string {
 	w := s.w
-	target, flags := w.word(with.take("path", "destination")), ""
+	path := w.parse(with.take("path", "destination"), expandHost)
+	for i, p := range path {
+		// An empty variable would aim the command at another file.
+		if action == "file.delete" && p.name != "" && p.operator == "" {
+			path[i].operator = ":?"
+		}
+	}
+	target, flags := w.strict(path).word(), ""
 	if with.flag("recursive") {
 		flags = " -R"
 	}

@@ -107,6 +107,11 @@ func (b *batch) connectCalls() {
 			changed = c.connect() || changed
 		}
 	}
+	for _, c := range b.calls {
+		if len(c.callee.result.Problems.Errors()) > 0 {
+			c.step.w.note(c.step.in.node, "this step calls %s, which was not imported (mend it, then import the two again)", c.callee.name)
+		}
+	}
 }
 
 func (c call) connect() (changed bool) {

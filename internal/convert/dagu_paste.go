@@ -24,6 +24,9 @@ type paste struct {
 // the shell expands, also where quotes would stop it. Values thus stay data.
 func (w *workflow) shellText(n *yaml.Node) string {
 	text := w.text(n)
+	if strings.Contains(text, "dagu start") || strings.Contains(text, "dagu enqueue") {
+		w.note(n, "this command still starts Dagu (use a call step, or dag_engine run)")
+	}
 	pastes, masked := w.findPastes(n, text)
 	if len(pastes) == 0 {
 		return text

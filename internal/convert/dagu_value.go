@@ -161,9 +161,10 @@ func cutReference(text string) (inner string, length int) {
 func closing(text string, opener, closer byte) int {
 	depth := 0
 	for i := range min(len(text), 4096) {
-		if text[i] == opener {
+		switch text[i] {
+		case opener:
 			depth++
-		} else if text[i] == closer {
+		case closer:
 			if depth--; depth == 0 {
 				return i
 			}
@@ -233,6 +234,8 @@ func (w *workflow) engineVariable(at *yaml.Node, name string) (ours string, tran
 		return "DAG_RUN_ID", true
 	case "DAG_RUN_ARTIFACTS_DIR":
 		w.usesArtifacts, w.usesRunFolder = true, true
+	case "DAGU_HOME":
+		w.note(at, "set DAGU_HOME in the engine's environment, or replace it with its path")
 	case "DAG_RUN_WORK_DIR":
 		w.usesRunFolder = true
 	case "DAG_RUN_STATUS":
@@ -284,4 +287,14 @@ func (w *workflow) settle(v value, at *yaml.Node) string {
 }
 
 // word converts a value for a command that the import writes.
-func (w *workflow) word(n *yaml.Node) string { return w.parse(n, expandHost).word() }
+func (w *workflow) word(n *yaml.Node) string { return w.strict(w.parse(n, expandHost)).word() }
+
+// strict makes a command fail on a name that may be unset, so that ${DIR}/ never becomes /.
+func (w *workflow) strict(v value) value {
+	for i, p := range v {
+		if _, declared := w.values[p.name]; p.name != "" && p.operator == "" && !declared {
+			v[i].operator = "?"
+		}
+	}
+	return v
+}

@@ -105,8 +105,10 @@ func (w *workflow) assemble() *yaml.Node {
 	w.out.setAll("env", w.env.Node, 0)
 	w.out.sort(dagKeyOrder)
 	keepComments(w.root, w.out.Node)
+	told := map[string]bool{}
 	for _, p := range w.result.Problems {
-		if w == w.workflows[0] {
+		if w == w.workflows[0] && !told[p.Message] {
+			told[p.Message] = true
 			addComment(&w.out.Content[0].HeadComment, "# Note from the import: "+strings.Join(strings.Fields(p.Message), " "))
 		}
 	}
@@ -198,9 +200,14 @@ func (w *workflow) readLimits(o *object) {
 		w.note(queue, `the config file has no pool %s, so only this DAG's own runs wait for each other (add it under pools, then write "pool: %[1]s")`, queue.Value)
 	}
 	w.readWorker(o)
+	if n := o.take("max_clean_up_time_sec"); n != nil && w.number(n) != 5 {
+		w.note(n, "a step has 5 s to stop, whatever max_clean_up_time_sec says")
+	}
+	if seconds := w.number(o.take("delay_sec")); seconds > 0 {
+		w.setup = append(w.setup, "sleep "+strconv.Itoa(seconds))
+	}
 	for _, difference := range [][2]string{
 		{"max_output_size", "an output can hold 120 KiB, whatever max_output_size says"},
-		{"max_clean_up_time_sec", "a step has 5 s to stop, whatever max_clean_up_time_sec says"},
 		{"log_dir", "logs are kept with the database, not in log_dir"},
 		{"otel", "no traces are sent"},
 	} {
@@ -275,7 +282,7 @@ func (w *workflow) under(folder, file string) string {
 
 // makeDir has init make a folder, as Dagu 2 does with a missing one. That needs a name known from the start.
 func (w *workflow) makeDir(template string) {
-	folder := w.reparse(template)
+	folder := w.strict(w.reparse(template))
 	line := "mkdir -p " + folder.word()
 	if w.format == Dagu27 && template != runFolder && w.knownAtStart(folder) && !slices.Contains(w.setup, line) {
 		w.setup = append(w.setup, line)
@@ -316,7 +323,7 @@ func (w *workflow) handler(hook string, n *yaml.Node) *yaml.Node {
 			s.after = append(s.after, `rmdir "$DAG_RUN_WORK_DIR" 2>/dev/null || true`)
 		}
 	}
-	switch lines := append(s.before, s.after...); {
+	switch lines := slices.Concat(s.before, s.after); {
 	case n != nil:
 		s.convert()
 	case len(lines) > 0:

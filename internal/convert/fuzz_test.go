@@ -11,20 +11,29 @@ import (
 	"dag_engine/internal/dag"
 )
 
-// seed adds the scripts' files whose names have this ending.
-func seed(f *testing.F, ending string) {
+// samples returns the scripts' files whose names have this ending.
+func samples(t testing.TB, ending string) (texts [][]byte) {
 	scripts, _ := filepath.Glob("testdata/*.txtar")
 	for _, script := range scripts {
 		archive, err := txtar.ParseFile(script)
 		if err != nil {
-			f.Fatal(err)
+			t.Fatal(err)
 		}
 		for _, file := range archive.Files {
 			if strings.HasSuffix(file.Name, ending) {
-				f.Add(file.Data)
+				texts = append(texts, file.Data)
 			}
 		}
 	}
+	return texts
+}
+
+func importDagu(t *testing.T, text []byte) []convert.Result {
+	results, err := convert.Dagu([]convert.Source{{Path: "testdata/job.yaml", Text: text}}, convert.DaguOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return results
 }
 
 // check holds for any input: it becomes valid files, or errors and no file.
@@ -45,18 +54,16 @@ func check(t *testing.T, results []convert.Result) {
 }
 
 func FuzzDagu(f *testing.F) {
-	seed(f, ".yaml")
-	f.Fuzz(func(t *testing.T, text []byte) {
-		results, err := convert.Dagu([]convert.Source{{Path: filepath.Join(t.TempDir(), "job.yaml"), Text: text}}, convert.DaguOptions{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		check(t, results)
-	})
+	for _, text := range samples(f, ".yaml") {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text []byte) { check(t, importDagu(t, text)) })
 }
 
 func FuzzCrontab(f *testing.F) {
-	seed(f, "crontab")
+	for _, text := range samples(f, "crontab") {
+		f.Add(text)
+	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		check(t, convert.Crontab(convert.Source{Path: "crontab", Text: text}, convert.CrontabOptions{}))
 	})

@@ -101,7 +101,10 @@ func isNull(n *yaml.Node) bool { return n == nil || isText(n) && n.Tag == "!!nul
 // pairs yields the keys and values of a map, and nothing for anything else.
 func pairs(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) {
-		for i := 0; isMap(n) && i < len(n.Content) && yield(n.Content[i], n.Content[i+1]); i += 2 {
+		for i := 0; isMap(n) && i < len(n.Content); i += 2 {
+			if !yield(n.Content[i], n.Content[i+1]) {
+				return
+			}
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package dag
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -14,7 +15,8 @@ import (
 func Documents(path string, source []byte) ([]*yaml.Node, Problems) {
 	var roots []*yaml.Node
 	_, problems := parse(path, source, func(p *parser, text []byte) *yaml.Node {
-		documents, _ := p.documents(text)
+		// After a CR the library gives comments to the wrong nodes.
+		documents, _ := p.documents(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
 		for _, document := range documents {
 			root := p.resolve(document.Content[0])
 			if root == nil {
