@@ -12,6 +12,7 @@ import (
 // Check returns the problems of a valid DAG that only the settings can show.
 // A run is refused if one of them is an error.
 func Check(d *dag.DAG, path string, settings config.Config) (problems dag.Problems) {
+	problems = checkWorkers(d, path, settings)
 	reported := map[string]bool{"": true}
 	checkPool := func(name string) {
 		if _, ok := settings.Pools[name]; !ok && !reported[name] {

@@ -68,6 +68,8 @@ type Step struct {
 	ChildRunID string `json:"child_run_id,omitempty"`
 	// AnsweredBy is who approved or rejected, at FinishedAt. While the step waits, Message is the question.
 	AnsweredBy string `json:"answered_by,omitempty"`
+	// Worker is where the latest attempt ended, in a cluster.
+	Worker string `json:"worker,omitempty"`
 	// Inputs and Outputs are the URIs of the datasets that the latest attempt named, once it has ended.
 	Inputs  []string `json:"inputs,omitempty"`
 	Outputs []string `json:"outputs,omitempty"`

@@ -46,6 +46,8 @@ type DAG struct {
 	MaxActiveRuns int `json:"max_active_runs,omitempty"`
 	// Pool names a cap of the config file, in which each run holds a place.
 	Pool string `json:"pool,omitempty"`
+	// Worker is the label of the cluster's workers that take steps with none of their own.
+	Worker string `json:"worker,omitempty"`
 
 	Steps []Step `json:"steps"`
 	// Handlers holds a step for each hook in use, named as the hook.
@@ -98,6 +100,8 @@ type Step struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Pool names a cap of the config file, in which each attempt holds a place.
 	Pool string `json:"pool,omitempty"`
+	// Worker is the label of the cluster's workers that may take the step.
+	Worker string `json:"worker,omitempty"`
 }
 
 // Foreach makes one instance of a step for each item.

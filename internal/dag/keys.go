@@ -58,6 +58,8 @@ var dagKeys = table[dagDraft]{
 		"The most runs that are under way at once; the rest queue. 0 means no cap."),
 	key("pool", checked(text, checkName), func(d *dagDraft) *string { return &d.Pool },
 		"A pool of the config file, in which each run holds a place."),
+	key("worker", checked(text, checkName), func(d *dagDraft) *string { return &d.Worker },
+		"In a cluster, the label of the workers that take the steps and handlers."),
 	key("defaults", later(defaultsKeys.schema), func(d *dagDraft) *value { return &d.defaults },
 		"Keys that every step inherits. A step's own key replaces the default, but env adds to it."),
 	key("steps", later(stepsSchema), func(d *dagDraft) *value { return &d.steps },
@@ -131,6 +133,8 @@ var stepKeys = table[stepDraft]{
 		"Seconds after which an attempt is stopped and fails. 0 means no limit."),
 	key("pool", checked(text, checkName), func(s *stepDraft) *string { return &s.Pool },
 		"A pool of the config file, in which each attempt holds a place."),
+	key("worker", checked(text, checkName), func(s *stepDraft) *string { return &s.Worker },
+		"In a cluster, the label of the workers that may take this step."),
 }
 
 var (

@@ -1,12 +1,15 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
+	"net"
+	"time"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 )
@@ -17,12 +20,33 @@ const writeLock = "hashtext('dag_engine')"
 
 type postgres struct{ address string }
 
-func openPostgres(url string, _ bool) (backend, *sql.DB, error) {
-	config, err := pgx.ParseConfig(url)
+// PostgresConfig reads a URL, and sets the limits that keep one host's trouble from becoming all hosts'.
+func PostgresConfig(url string) (*pgxpool.Config, error) {
+	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// The driver's error may quote the password.
-		return nil, nil, errors.New("cannot read the database URL; its form is postgres://user:password@host:port/name")
+		return nil, errors.New("cannot read the database URL; its form is postgres://user:password@host:port/name")
 	}
+	conn := config.ConnConfig
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, 5*time.Second)
+	// A process that is stopped or cut off in the middle of a write would hold the write lock for good.
+	conn.RuntimeParams["idle_in_transaction_session_timeout"] = "5s"
+	// And a statement sent into a partition would wait a quarter of an hour for its answer.
+	dialer := net.Dialer{
+		Timeout:         conn.ConnectTimeout,
+		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 4 * time.Second, Interval: 2 * time.Second, Count: 3},
+		Control:         limitSilence,
+	}
+	conn.DialFunc = dialer.DialContext
+	return config, nil
+}
+
+func openPostgres(url string, _ bool) (backend, *sql.DB, error) {
+	pooled, err := PostgresConfig(url)
+	if err != nil {
+		return nil, nil, err
+	}
+	config := pooled.ConnConfig
 	address := fmt.Sprintf("postgres://%s@%s:%d/%s", config.User, config.Host, config.Port, config.Database)
 	return postgres{address}, stdlib.OpenDB(*config), nil
 }
@@ -55,6 +79,9 @@ func (postgres) migrate(ctx context.Context, pool *sql.DB) error {
 		return err
 	}
 	defer func() { _ = turn.Rollback() }()
+	if _, err := turn.ExecContext(ctx, "SET LOCAL idle_in_transaction_session_timeout = 0"); err != nil {
+		return err
+	}
 	if _, err := turn.ExecContext(ctx, "SELECT pg_advisory_xact_lock("+writeLock+")"); err != nil {
 		return err
 	}

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"dag_engine/internal/catalog"
+	"dag_engine/internal/client"
 	"dag_engine/internal/run"
 	"dag_engine/internal/store"
 )
@@ -18,37 +20,50 @@ type call struct {
 	step   *run.Step
 }
 
-// childStarter returns what starts the children of a run, from their attempts' goroutines.
-// A child is served if its parent is, and is otherwise this engine's too.
-func (e *Engine) childStarter(record *store.Record) func(context.Context, run.Step, map[string]string, string) (string, error) {
-	callers, owner := []string{record.DAG.Name}, e.id
+// caller is what the children of a run take from it.
+type caller struct {
+	id, file string
+	slot     time.Time
+	names    []string
+	// owner is empty if the run is served. Then its children are too.
+	owner string
+}
+
+func (e *Engine) callerOf(record *store.Record) caller {
+	c := caller{id: record.ID, file: record.File, slot: record.ScheduledFor, names: []string{record.DAG.Name}}
 	if record.Parent != nil {
-		callers = append(slices.Clone(record.Parent.Callers), callers...)
+		c.names = slices.Concat(record.Parent.Callers, c.names)
 	}
-	if record.Served {
-		owner = ""
+	if !record.Served {
+		c.owner = e.id
 	}
-	id, file, slot := record.ID, record.File, record.ScheduledFor
-	return func(ctx context.Context, step run.Step, params map[string]string, dir string) (string, error) {
-		name := step.Spec.Call
-		if slices.Contains(callers, name) {
-			return "", fmt.Errorf("a DAG cannot call itself: %s -> %s", strings.Join(callers, " -> "), name)
-		}
-		request := Request{Dir: dir, Params: params, Trigger: run.Parent, ScheduledFor: slot}
-		request.call = call{&store.Parent{Run: id, Step: step.Number, Attempt: step.Attempts, Callers: callers}, &step}
-		var err error
-		if request.DAG, request.File, err = catalog.LoadCalled(name, file, e.desk.Config.DagsDir); err != nil {
-			return "", err
-		}
-		child, err := e.desk.startChild(ctx, request, owner)
-		if err != nil {
-			return "", err
-		}
-		if owner != "" {
+	return c
+}
+
+// callChild starts the run that a call step's result asks for. It runs on the attempt's goroutine.
+func (e *Engine) callChild(ctx context.Context, from caller, step run.Step, result run.Result) run.Result {
+	request := Request{Dir: result.Call.Dir, Params: result.Call.Params, Trigger: run.Parent, ScheduledFor: from.slot}
+	request.call = call{&store.Parent{Run: from.id, Step: step.Number, Attempt: step.Attempts, Callers: from.names}, &step}
+	name := step.Spec.Call
+	var child *store.Record
+	var err error
+	if slices.Contains(from.names, name) {
+		err = fmt.Errorf("a DAG cannot call itself: %s -> %s", strings.Join(from.names, " -> "), name)
+	} else if request.DAG, request.File, err = catalog.LoadCalled(name, from.file, e.desk.Config.DagsDir); err == nil {
+		child, err = e.desk.startChild(ctx, request, from.owner)
+	}
+	switch {
+	case err == nil:
+		result.Child, result.Message = child.ID, fmt.Sprintf("waiting for run %s of %s", client.ShortID(child.ID), name)
+		if from.owner != "" {
 			e.adopt(child)
 		}
-		return child.ID, nil
+	case ctx.Err() != nil:
+		result.Outcome = run.Outcome{Status: run.Cancelled}
+	default:
+		result.Outcome = run.Outcome{Status: run.Failed, Reason: run.ReasonStart, Message: fmt.Sprintf("call %s: %v", name, err)}
 	}
+	return result
 }
 
 // startChild continues the child of an earlier attempt, so that its finished steps are not repeated.

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"dag_engine/internal/executor"
@@ -27,6 +26,8 @@ type Options struct {
 	Trouble func(error)
 	// Serve makes the engine a runner, which takes served runs from the queue.
 	Serve bool
+	// Connect, in a cluster, gives the Dispatcher for an owner.
+	Connect func(owner string) (Dispatcher, error)
 	// Committed is called after each commit. It must not block.
 	Committed func()
 	// Lineage, if set, says what a run's steps are told about reporting lineage.
@@ -36,10 +37,10 @@ type Options struct {
 // Engine is one owner of runs. Its methods are safe for concurrent use; all
 // that they do to a run happens on the goroutine of its loop.
 type Engine struct {
-	id       string
-	desk     *Desk
-	executor *executor.Executor
-	options  Options
+	id         string
+	desk       *Desk
+	dispatcher Dispatcher
+	options    Options
 
 	mu      sync.Mutex
 	mailbox []func()
@@ -51,10 +52,6 @@ type Engine struct {
 
 // New makes the calling process an owner of runs, until Close.
 func New(desk *Desk, options Options) (*Engine, error) {
-	st := desk.Store
-	if st.Dir() == "" {
-		return nil, fmt.Errorf("%s cannot hold the runs of this process; give --db a SQLite file", st.Location())
-	}
 	options.MaxSteps = cmp.Or(options.MaxSteps, DefaultMaxSteps)
 	if options.Trouble == nil {
 		options.Trouble = func(error) {}
@@ -70,16 +67,17 @@ func New(desk *Desk, options Options) (*Engine, error) {
 		stopped: make(chan struct{}),
 		loop:    loop{runs: map[string]*owned{}, claiming: map[string]*owned{}},
 	}
+	connect := options.Connect
+	if connect == nil {
+		connect = func(owner string) (Dispatcher, error) { return newLocal(desk, owner) }
+	}
 	var err error
-	if e.executor, err = executor.New(home(st, e.id), os.Environ(), desk.Config.Agents); err != nil {
+	if e.dispatcher, err = connect(e.id); err != nil {
 		return nil, err
 	}
 	go e.run()
 	return e, nil
 }
-
-// home is the folder whose lock proves that an owner lives.
-func home(st *store.Store, owner string) string { return filepath.Join(st.Dir(), "owners", owner) }
 
 // Cancel cancels a run that this engine owns. Force kills at once and drops the handlers.
 func (e *Engine) Cancel(id, message string, force bool) {
@@ -101,7 +99,7 @@ func (e *Engine) Close() error {
 		}
 	})
 	<-e.stopped
-	return e.executor.Close()
+	return e.dispatcher.Close()
 }
 
 // post has the loop call fn. It never blocks, so no step waits for a commit.

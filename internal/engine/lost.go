@@ -14,9 +14,6 @@ import (
 // SettleLost deals with the runs whose owners have died, once their processes
 // are gone. Served runs are left for the next runner; others are closed as failed.
 func (d *Desk) SettleLost(ctx context.Context) error {
-	if d.Store.Dir() == "" {
-		return nil // its owners are not this machine's to judge
-	}
 	unfinished, err := d.Store.UnfinishedByOwner(ctx)
 	for owner, ids := range unfinished {
 		err = errors.Join(err, d.settleOwner(ctx, owner, ids))
@@ -25,18 +22,15 @@ func (d *Desk) SettleLost(ctx context.Context) error {
 }
 
 func (d *Desk) settleOwner(ctx context.Context, owner string, ids []string) (failures error) {
-	if alive, err := executor.Alive(home(d.Store, owner)); alive || err != nil {
+	if gone, err := d.isGone(ctx, owner); !gone || err != nil {
 		return err
-	}
-	if err := executor.Reap(home(d.Store, owner)); err != nil {
-		return fmt.Errorf("cannot end the processes of a lost run: %w", err)
 	}
 	defer d.nudge()
 	for _, id := range ids {
 		// Only now is the state final: the owner may have written until it died.
 		record, err := d.Store.Load(ctx, id)
 		if err == nil && record.Owner == owner && !record.State.Status.Ended() {
-			err = d.settle(ctx, record, afterDeath(record)...)
+			err = d.settle(ctx, record, d.afterDeath(record)...)
 		}
 		if !errors.Is(err, store.ErrDisowned) && !errors.Is(err, store.ErrNoRun) {
 			failures = errors.Join(failures, err)
@@ -45,11 +39,25 @@ func (d *Desk) settleOwner(ctx context.Context, owner string, ids []string) (fai
 	return failures
 }
 
-func afterDeath(record *store.Record) []run.Event {
+// isGone reports whether an owner has died, and then returns once its processes have too.
+func (d *Desk) isGone(ctx context.Context, owner string) (bool, error) {
+	if d.Store.IsCluster() {
+		return d.Store.LeaseExpired(ctx, owner)
+	}
+	if alive, err := executor.Alive(home(d.Store, owner)); alive || err != nil {
+		return false, err
+	}
+	if err := executor.Reap(home(d.Store, owner)); err != nil {
+		return false, fmt.Errorf("cannot end the processes of a lost run: %w", err)
+	}
+	return true, nil
+}
+
+func (d *Desk) afterDeath(record *store.Record) []run.Event {
 	switch {
 	case !record.Served:
 		return []run.Event{run.Abandon{}}
-	case record.State.Status == run.Queued:
+	case record.State.Status == run.Queued, d.Store.IsCluster(): // where its attempts carry on
 		return nil
 	default:
 		return []run.Event{run.Resume{}} // which records the lost attempts, and starts nothing

@@ -4,22 +4,23 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
-	"dag_engine/internal/client"
 	"dag_engine/internal/executor"
 	"dag_engine/internal/run"
 	"dag_engine/internal/store"
 )
 
-// maxWarnings keeps a warning in each of 10,000 steps from swelling every commit.
-const maxWarnings = 20
+// MaxWarnings keeps a warning in each of 10,000 steps from swelling every commit.
+const MaxWarnings = 20
 
 // owned is a run in the loop's care.
 type owned struct {
 	id  string
 	run *run.Run
 	// scope is nil while the run waits for its place in a cap.
-	scope *executor.Scope
+	scope  Scope
+	caller caller
 
 	// change and launches wait for the next commit.
 	change   store.Change
@@ -30,13 +31,17 @@ type owned struct {
 	claims map[int]bool
 
 	hungry, unsaved bool
+	// trouble is why its last commit failed, and has since troubleSince.
+	trouble      error
+	troubleSince time.Time
 	// leaving is true if the last commit released the run.
 	leaving bool
 	forced  bool
 	stage   stage
 	// err is why the run was given up. Nothing is committed for it after that.
-	err  error
-	done chan error
+	err     error
+	givenUp chan struct{}
+	done    chan error
 }
 
 type launch struct {
@@ -68,6 +73,7 @@ func newOwned(record *store.Record) *owned {
 		change:   store.Change{Record: record},
 		attempts: map[int]context.CancelFunc{},
 		claims:   map[int]bool{},
+		givenUp:  make(chan struct{}),
 		done:     make(chan error, 1),
 	}
 	record.Steps = nil // the run has them now
@@ -82,6 +88,9 @@ func (e *Engine) adopt(record *store.Record) (done <-chan error) {
 }
 
 func (e *Engine) admit(o *owned) {
+	if earlier := e.runs[o.id]; earlier != nil && earlier.isActive() {
+		e.giveUp(earlier, store.ErrDisowned)
+	}
 	e.runs[o.id] = o
 	switch {
 	case e.closing:
@@ -96,12 +105,11 @@ func (e *Engine) admit(o *owned) {
 }
 
 func (e *Engine) resume(o *owned) {
-	e.apply(o, run.Resume{})
+	e.apply(o, run.Resume{Rejoin: e.dispatcher.Rejoins()})
 	record := o.change.Record
 	info := executor.RunInfo{
 		ID: o.id, DAG: record.DAG, File: record.File, Dir: record.Dir, Params: record.Params,
 		Trigger: string(record.Trigger), Time: record.ScheduledFor, Warn: e.warner(o),
-		StartChild: e.childStarter(record),
 	}
 	if info.Time.IsZero() {
 		info.Time = o.run.State().StartedAt
@@ -109,7 +117,17 @@ func (e *Engine) resume(o *owned) {
 	if e.options.Lineage != nil {
 		info.Lineage = e.options.Lineage(record)
 	}
-	o.scope = e.executor.Open(info)
+	o.caller = e.callerOf(record)
+	o.scope = e.dispatcher.Open(info, Owner{
+		GivenUp: o.givenUp,
+		Log: func(chunk store.LogChunk) {
+			e.post(func() {
+				change := e.changeOf(o)
+				change.Logs = append(change.Logs, chunk)
+			})
+		},
+		Note: func(note run.Note) { e.post(func() { e.apply(o, note) }) },
+	})
 }
 
 func (e *Engine) warner(o *owned) func(string) {
@@ -119,7 +137,7 @@ func (e *Engine) warner(o *owned) func(string) {
 			return
 		}
 		e.post(func() {
-			if record := o.change.Record; len(record.Warnings) < maxWarnings && !slices.Contains(record.Warnings, warning) {
+			if record := o.change.Record; len(record.Warnings) < MaxWarnings && !slices.Contains(record.Warnings, warning) {
 				record.Warnings = append(record.Warnings, warning)
 				e.changeOf(o)
 			}
@@ -158,11 +176,15 @@ func (e *Engine) enact(o *owned, effects run.Effects) {
 	for _, step := range effects.Stop {
 		o.attempts[step]()
 	}
-	if o.run.CanStart() && !o.hungry {
+	e.lineUp(o)
+	e.nextDeadline = run.Earliest(e.nextDeadline, o.run.Deadline())
+}
+
+func (e *Engine) lineUp(o *owned) {
+	if o.run.CanStart() && !o.hungry && o.trouble == nil {
 		o.hungry = true
 		e.hungry = append(e.hungry, o)
 	}
-	e.nextDeadline = run.Earliest(e.nextDeadline, o.run.Deadline())
 }
 
 func (e *Engine) cancel(o *owned, request run.Cancel) {
@@ -177,7 +199,11 @@ func (e *Engine) committed(o *owned) {
 	if o.err != nil {
 		return
 	}
-	o.unsaved = false
+	if o.unsaved = false; o.trouble != nil {
+		o.trouble = nil
+		e.lineUp(o)
+		e.post(func() {}) // for another turn of the loop, which gives it slots again
+	}
 	if o.leaving {
 		e.giveUp(o, errHandedOver)
 	}
@@ -190,16 +216,10 @@ func (e *Engine) committed(o *owned) {
 
 // execute runs on the attempt's own goroutine.
 func (e *Engine) execute(o *owned, l launch) {
-	log := func(stream client.Stream) *store.LogWriter {
-		id := store.LogID{Run: o.id, Step: l.Step.Number, Attempt: l.Step.Attempts, Stream: stream}
-		return e.desk.Store.NewLogWriter(id, func(chunk store.LogChunk) {
-			e.post(func() {
-				change := e.changeOf(o)
-				change.Logs = append(change.Logs, chunk)
-			})
-		})
+	result := o.scope.Run(l.ctx, l.Launch)
+	if result.Call != nil {
+		result = e.callChild(l.ctx, o.caller, l.Step, result)
 	}
-	result := o.scope.Run(l.ctx, l.Launch, log(client.Stdout), log(client.Stderr))
 	e.post(func() {
 		if e.freeSlot(o, l.Step.Number); result.Child != "" {
 			e.nextPoll = e.now // for the child, or already its end
@@ -226,8 +246,11 @@ func (e *Engine) giveUp(o *owned, why error) {
 		e.freeSlot(o, l.Step.Number)
 	}
 	o.launches = nil
+	close(o.givenUp)
 	for _, stop := range o.attempts {
-		stop()
+		if !e.dispatcher.Rejoins() {
+			stop()
+		}
 	}
 	e.wrapUp(o)
 }

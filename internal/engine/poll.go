@@ -12,7 +12,7 @@ import (
 
 const (
 	// pollInterval is how often an engine that has runs looks for what other
-	// processes have left for it, and tries a failed commit again.
+	// processes have left for it.
 	pollInterval = 100 * time.Millisecond
 	// idlePollInterval is the same for a runner with nothing to do. Its own server nudges it.
 	idlePollInterval = 500 * time.Millisecond
@@ -46,7 +46,7 @@ func (e *Engine) readInbox() {
 		}
 	}
 	room := -1
-	if e.options.Serve && e.mode == Working && e.trouble == nil && !e.closing {
+	if e.options.Serve && e.mode == Working && !e.closing {
 		room = min(takeAtOnce, max(0, e.options.MaxSteps-e.inFlight))
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)

@@ -96,7 +96,7 @@ func (a *attempt) run(ctx context.Context) (result run.Result, err error) {
 	case a.spec.Prompt != nil:
 		return a.prompt(ctx, result)
 	case a.spec.Call != "":
-		err = a.call(ctx, &result)
+		err = a.call(&result)
 	case a.launch.Step.Handler && a.spec.Name == run.Gate: // which is only its preconditions
 	default:
 		return a.runProcess(ctx, result)

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"dag_engine/internal/dag"
-	"dag_engine/internal/run"
 )
 
 // RunInfo is what stays the same for all attempts of a run.
@@ -23,11 +22,9 @@ type RunInfo struct {
 	// Time is the run's slot, or else when it started.
 	Time time.Time
 	// Warn is told of what deserves a warning on the run. It must not block.
-	Warn func(string)
-	// StartChild starts the run that a call step waits for, and returns its id.
-	StartChild func(ctx context.Context, step run.Step, params map[string]string, dir string) (string, error)
-	// Lineage is set under a server.
-	Lineage *Lineage
+	Warn func(string) `json:"-"`
+	// Lineage is set under a server, on its own host.
+	Lineage *Lineage `json:"-"`
 }
 
 // Scope is one run's part of an Executor: its secrets, and what its steps left running.

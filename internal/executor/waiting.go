@@ -1,10 +1,9 @@
 package executor
 
 import (
-	"context"
 	"fmt"
+	"unicode/utf8"
 
-	"dag_engine/internal/client"
 	"dag_engine/internal/run"
 )
 
@@ -18,8 +17,8 @@ func (a *attempt) ask(result *run.Result) error {
 	return nil
 }
 
-// call leaves a step waiting for its child run.
-func (a *attempt) call(ctx context.Context, result *run.Result) (err error) {
+// call works out what the child run is to be started with.
+func (a *attempt) call(result *run.Result) error {
 	params := make(map[string]string, len(a.spec.Params))
 	for _, param := range a.spec.Params {
 		text, err := a.place.variables.expand(param.Value)
@@ -28,11 +27,11 @@ func (a *attempt) call(ctx context.Context, result *run.Result) (err error) {
 		} else if a.secrets().mask(text) != text {
 			return fmt.Errorf("params %s holds a secret, and params are stored; declare the secret in %s instead", param.Name, a.spec.Call)
 		}
+		if !utf8.ValidString(text) {
+			return fmt.Errorf("params %s is not UTF-8; pass a file instead", param.Name)
+		}
 		params[param.Name] = text
 	}
-	if result.Child, err = a.scope.StartChild(ctx, a.launch.Step, params, a.place.dir); err != nil {
-		return fmt.Errorf("call %s: %w", a.spec.Call, err)
-	}
-	result.Outcome = run.Outcome{Status: run.Waiting, Message: "waiting for run " + client.ShortID(result.Child) + " of " + a.spec.Call}
+	result.Status, result.Call = run.Waiting, &run.Call{Params: params, Dir: a.place.dir}
 	return nil
 }

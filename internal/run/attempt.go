@@ -12,7 +12,7 @@ import (
 // enqueue lines a step up for a slot or, first, for its place in a pool or among the agents.
 func (r *Run) enqueue(id StepID) {
 	n := &r.nodes[id]
-	if n.Spec.Pool == "" && n.Spec.Prompt == nil || n.Lists() {
+	if !n.needsPlace() {
 		r.ready = append(r.ready, id)
 		return
 	}
@@ -25,6 +25,8 @@ func (r *Run) enqueue(id StepID) {
 	n.claimed, r.claiming[id] = true, true
 	r.effects.Claims = append(r.effects.Claims, Claim{Step: n.Step})
 }
+
+func (n *node) needsPlace() bool { return (n.Spec.Pool != "" || n.Spec.Prompt != nil) && !n.Lists() }
 
 func (r *Run) release(n *node) {
 	if n.claimed {
@@ -40,7 +42,22 @@ func (r *Run) start(id StepID) {
 	n.Attempts++
 	n.StartedAt, n.FinishedAt, n.RetryAt = r.now, never, never
 	r.running[id] = Outcome{}
+	r.launch(n)
+}
 
+// rejoin waits for the walk, which brings the outputs that the launch may need.
+func (r *Run) rejoin(n *node) {
+	if !n.rejoins {
+		return
+	}
+	n.rejoins = false
+	if r.launch(n); r.halted(n) {
+		r.running[n.id] = cmp.Or(r.running[n.id], r.notRun())
+		r.effects.Stop = append(r.effects.Stop, n.Number)
+	}
+}
+
+func (r *Run) launch(n *node) {
 	launch := Launch{Step: n.Step, Outputs: n.visibleOutputs()}
 	if n.Handler {
 		launch.Outputs = r.outputs.clone()
@@ -67,7 +84,7 @@ func (r *Run) endAttempt(id StepID, result Result, mayRetry bool) {
 	}
 	n.Detail.Datasets = cmp.Or(result.Datasets, n.Detail.Datasets)
 	n.Result = Result{Outcome: result.Outcome, ExitCode: result.ExitCode, Output: result.Output, Cleared: result.Cleared || n.Cleared}
-	n.FinishedAt = r.now
+	n.FinishedAt, n.Detail.Worker = r.now, result.Worker
 	r.effects.Attempts = append(r.effects.Attempts, n.Step)
 	r.release(n)
 

@@ -12,8 +12,18 @@ type Event interface{ apply(*Run) }
 
 // Resume is the first event from a new owner. It begins a queued run, or
 // carries on where the last owner died. The caller must have made sure that
-// the processes of that owner are gone.
-type Resume struct{}
+// the processes of that owner are gone, or else set Rejoin.
+type Resume struct {
+	// Rejoin says that attempts in flight have outlived their owner, on workers.
+	// They come again in Start, under their old numbers, only to be waited for.
+	Rejoin bool
+}
+
+// Note sets the message of an attempt in flight.
+type Note struct {
+	Step    int
+	Message string
+}
 
 // Abandon takes the place of Resume where nobody takes over, and closes the run.
 type Abandon struct {
@@ -46,11 +56,18 @@ type Cancel struct {
 
 var lost = Outcome{Failed, ReasonLost, "the process that owned the run died"}
 
-func (Resume) apply(r *Run) {
+func (e Resume) apply(r *Run) {
 	if r.state.Status == Queued {
 		r.begin()
 	}
-	r.loseAttempts()
+	if !e.Rejoin {
+		r.loseAttempts()
+	}
+	for i := range r.nodes {
+		if n := &r.nodes[i]; n.inFlight() {
+			r.running[n.id], n.rejoins = Outcome{}, true
+		}
+	}
 	r.checkTimeout()
 	for _, id := range slices.Sorted(maps.Keys(r.awaiting)) {
 		if r.halted(&r.nodes[id]) { // the reason for stopping it went with the last owner
@@ -110,6 +127,12 @@ func (e Granted) apply(r *Run) {
 	}
 }
 
+func (e Note) apply(r *Run) {
+	if id, ok := r.byNumber[e.Step]; ok && r.nodes[id].inFlight() {
+		r.change(id).Message = e.Message
+	}
+}
+
 func (Tick) apply(r *Run) {
 	r.checkTimeout()
 	r.expire()
@@ -147,7 +170,7 @@ func (r *Run) begin() {
 
 func (r *Run) loseAttempts() {
 	for i := range r.nodes {
-		if n := &r.nodes[i]; n.Status == Running && n.Detail.Instances == nil {
+		if n := &r.nodes[i]; n.inFlight() {
 			r.endAttempt(n.id, Result{Outcome: lost}, !r.halted(n))
 		}
 	}
@@ -167,8 +190,9 @@ func (r *Run) checkTimeout() {
 func (r *Run) halt(outcome Outcome) {
 	for _, id := range slices.Sorted(maps.Keys(r.running)) {
 		if r.running[id].Status == "" {
-			r.running[id] = outcome
-			r.effects.Stop = append(r.effects.Stop, r.nodes[id].Number)
+			if r.running[id] = outcome; !r.nodes[id].rejoins {
+				r.effects.Stop = append(r.effects.Stop, r.nodes[id].Number)
+			}
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.awaiting)) {

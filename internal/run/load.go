@@ -59,7 +59,9 @@ func (r *Run) restore(steps []Step) {
 		}
 		n := &r.nodes[id]
 		step.Place, step.Spec = n.Place, n.Spec
-		if n.Step, n.stored = step, true; n.Status == Waiting {
+		n.Step, n.stored = step, true
+		n.claimed = n.needsPlace() && (n.inFlight() || n.Status == Waiting)
+		if n.Status == Waiting {
 			r.await(id)
 		}
 	}

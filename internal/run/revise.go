@@ -180,7 +180,7 @@ func (r *Run) carryOn(old *Run) {
 			r.awaiting[id] = stopped
 		}
 		if inFlight {
-			r.nodes[id].claimed = was.claimed
+			r.nodes[id].claimed, r.nodes[id].rejoins = was.claimed, was.rejoins
 		} else {
 			r.release(was)
 		}
@@ -205,6 +205,7 @@ func (r *Run) changedSince(previous *dag.DAG) (changed []int) {
 func work(step dag.Step) dag.Step {
 	step.ID, step.Description, step.Tags = "", "", nil
 	step.Timeout, step.Retry, step.ContinueOn, step.Pool = 0, dag.RetryPolicy{}, dag.ContinueOn{}, ""
+	step.Worker = ""
 	step.Depends = slices.Sorted(slices.Values(step.Depends))
 	if step.Foreach != nil {
 		step.Foreach = &dag.Foreach{Items: step.Foreach.Items, From: step.Foreach.From}

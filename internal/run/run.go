@@ -61,6 +61,8 @@ type node struct {
 	// unmet counts the dependencies that have not settled. An instance has one: its turn.
 	unmet   int
 	visited bool
+	// rejoins is true of an attempt that the walk has yet to launch again.
+	rejoins bool
 	// stored is false for a handler that has never been needed.
 	stored bool
 	// depth is the length of the longest path from a step with no dependencies.
@@ -161,6 +163,8 @@ func (r *Run) change(id StepID) *node {
 	}
 	return n
 }
+
+func (n *node) inFlight() bool { return n.Status == Running && n.Detail.Instances == nil }
 
 // steps and handlers return the nodes that the definition names.
 func (r *Run) steps() []node    { return r.nodes[:len(r.dag.Steps)] }

@@ -69,6 +69,8 @@ type Detail struct {
 	Child string `json:"child,omitempty"`
 	// AnsweredBy is who approved or rejected.
 	AnsweredBy string `json:"answered_by,omitempty"`
+	// Worker is where the latest attempt ran, in a cluster.
+	Worker string `json:"worker,omitempty"`
 
 	// Message, if set, is what the attempt says in the Conversation, in place of the prompt. Queued follow it.
 	Message string   `json:"message,omitempty"`
@@ -111,10 +113,18 @@ type Result struct {
 	// The rest is not stored as such. Report and Datasets go into the step's Detail.
 	Report   *Report
 	Datasets *Datasets
+	Worker   string
 	// Items comes with the success of a foreach step's own attempt, which only lists them.
 	Items []string
-	// Child comes with Waiting from a call step.
+	// Call comes with Waiting from a call step. Its owner starts the Child before the run is told.
+	Call  *Call
 	Child string
+}
+
+// Call is what a call step's child is to be started with.
+type Call struct {
+	Params map[string]string
+	Dir    string
 }
 
 // Gate is the name under which the DAG's own preconditions are checked, as a

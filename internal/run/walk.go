@@ -50,7 +50,8 @@ func (r *Run) visit(id StepID) {
 		}
 		r.feed(n)
 		return
-	case n.Status == Running && n.Detail.Instances == nil, n.Status == Waiting:
+	case n.inFlight(), n.Status == Waiting:
+		r.rejoin(n)
 		return
 	case r.barred != nil && !n.Handler:
 		r.conclude(id, *r.barred)

@@ -41,8 +41,11 @@ func (c *Change) saveClaims(tx *db.Tx) error {
 	if c.State.Status.Ended() {
 		return dropClaims(tx, "run_id = $1", id)
 	}
-	if c.Take { // the steps of a new owner ask afresh
-		if err := dropClaims(tx, "run_id = $1 AND step >= 0", id); err != nil {
+	// Under a new owner the steps ask afresh, but for those whose attempts go on.
+	const idle = `run_id = $1 AND step >= 0 AND NOT EXISTS (SELECT 1 FROM dag_step_results
+		WHERE run_id = $1 AND number = step AND status IN ('running', 'waiting'))`
+	if c.Take {
+		if err := dropClaims(tx, idle, id); err != nil {
 			return err
 		}
 	}
@@ -59,7 +62,7 @@ func (c *Change) saveClaims(tx *db.Tx) error {
 		}
 	}
 	if c.Release {
-		return dropClaims(tx, "run_id = $1 AND step >= 0", id)
+		return dropClaims(tx, idle, id)
 	}
 	return nil
 }

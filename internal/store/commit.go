@@ -50,6 +50,11 @@ func (c *Change) saved(seq int64) {
 	*c = Change{Record: c.Record, State: c.State}
 }
 
+// ChangeError is a failure in the writing of one change, which the others might not meet.
+type ChangeError struct{ error }
+
+func (e *ChangeError) Unwrap() error { return e.error }
+
 // Commit records the changes in one transaction, and empties them. It leaves
 // out, and returns the positions of, those whose runs the caller does not own.
 // It gives up on a busy database within a second or so, to be called again.
@@ -63,7 +68,7 @@ func (s *Store) Commit(changes []*Change) (disowned []int, err error) {
 			if err := s.save(tx, change, seq, false); errors.Is(err, ErrDisowned) {
 				disowned = append(disowned, i)
 			} else if err != nil {
-				return err
+				return &ChangeError{err}
 			}
 		}
 		return nil

@@ -51,6 +51,7 @@ func decodeStored(text string) (storedDetail, error) {
 func showDetail(s *client.Step, stored string, output []byte) error {
 	detail, err := decodeStored(stored)
 	s.Parent, s.Instances, s.ChildRunID, s.AnsweredBy = detail.Parent, detail.Instances, detail.Child, detail.AnsweredBy
+	s.Worker = detail.Worker
 	if named := detail.Datasets; named != nil {
 		s.Inputs, s.Outputs = named.Inputs, named.Outputs
 	}

@@ -19,7 +19,9 @@ import (
 // it goes to a file beside the database, which from then on is the one to read.
 const (
 	inlineLimit = 64 << 10
-	tailSize    = 8 << 10
+	// maxChunk matters in a cluster, where all of a log is chunks.
+	maxChunk = 1 << 20
+	tailSize = 8 << 10
 )
 
 // LogID names one log of one attempt.
@@ -67,6 +69,9 @@ func (s *Store) logPath(id LogID) string {
 
 // OpenLog returns what a log holds now, from offset on.
 func (s *Store) OpenLog(ctx context.Context, id LogID, offset int64) (log io.ReadCloser, err error) {
+	if s.IsCluster() {
+		return s.openChunks(ctx, id, offset)
+	}
 	err = s.Read(ctx, func(tx *db.Tx) (err error) {
 		log, err = s.openLog(tx, id, offset)
 		return err
@@ -75,7 +80,10 @@ func (s *Store) OpenLog(ctx context.Context, id LogID, offset int64) (log io.Rea
 }
 
 func (s *Store) openLog(tx *db.Tx, id LogID, offset int64) (io.ReadCloser, error) {
-	file, err := os.Open(s.logPath(id))
+	file, err := (*os.File)(nil), fs.ErrNotExist
+	if !s.IsCluster() {
+		file, err = os.Open(s.logPath(id))
+	}
 	if err == nil {
 		if _, err := file.Seek(offset, io.SeekStart); err != nil {
 			return nil, errors.Join(err, file.Close())
@@ -85,17 +93,24 @@ func (s *Store) openLog(tx *db.Tx, id LogID, offset int64) (io.ReadCloser, error
 		return nil, err
 	}
 
-	var held []byte
+	held, err := readChunks(tx, id, offset)
+	return io.NopCloser(bytes.NewReader(held)), err
+}
+
+// readChunks returns a log from offset on: all of it, or at least maxChunk bytes.
+func readChunks(tx *db.Tx, id LogID, offset int64) (held []byte, err error) {
 	err = tx.Query(`SELECT start_byte, data FROM dag_log_chunks
-		WHERE run_id = $1 AND step = $2 AND attempt = $3 AND stream = $4 AND start_byte + length(data) > $5
-		ORDER BY start_byte`, id.Run, id.Step, id.Attempt, string(id.Stream), offset).Each(func(row db.Row) error {
+		WHERE run_id = $1 AND step = $2 AND attempt = $3 AND stream = $4 AND start_byte > $6 AND start_byte < $7
+			AND start_byte + length(data) > $5
+		ORDER BY start_byte`, id.Run, id.Step, id.Attempt, string(id.Stream), offset, offset-maxChunk, offset+maxChunk,
+	).Each(func(row db.Row) error {
 		var start int64
 		var data []byte
 		err := row.Scan(&start, &data)
 		held = append(held, data[min(int64(len(data)), max(0, offset-start)):]...)
 		return err
 	})
-	return io.NopCloser(bytes.NewReader(held)), err
+	return held, err
 }
 
 func (s *Store) fillTails(tx *db.Tx, runID string, steps []client.Step) (err error) {

@@ -22,7 +22,7 @@ type LogWriter struct {
 	mu       sync.Mutex
 	size     int64
 	reported int64
-	// head is the whole log for as long as that is within inlineLimit.
+	// head is the whole log for as long as that is inline or, in a cluster, what has not been reported.
 	head  []byte
 	file  *os.File
 	timer *time.Timer
@@ -30,7 +30,7 @@ type LogWriter struct {
 	err error
 }
 
-// NewLogWriter starts a log. report must not block.
+// NewLogWriter starts a log. While report blocks, so does the process that prints.
 func (s *Store) NewLogWriter(id LogID, report func(LogChunk)) *LogWriter {
 	return &LogWriter{store: s, id: id, report: report}
 }
@@ -41,13 +41,14 @@ func (w *LogWriter) Write(p []byte) (int, error) {
 	if w.err != nil {
 		return 0, w.err
 	}
-	if w.size+int64(len(p)) <= inlineLimit {
+	if w.isInline(w.size + int64(len(p))) {
 		w.head = append(w.head, p...)
 	} else if w.err = w.writeFile(p); w.err != nil {
 		return 0, w.err
 	}
-	w.size += int64(len(p))
-	if w.timer == nil {
+	if w.size += int64(len(p)); len(w.head) >= maxChunk {
+		w.reportGrowth()
+	} else if w.timer == nil {
 		w.timer = time.AfterFunc(reportDelay, func() {
 			w.mu.Lock()
 			defer w.mu.Unlock()
@@ -56,6 +57,9 @@ func (w *LogWriter) Write(p []byte) (int, error) {
 	}
 	return len(p), nil
 }
+
+// isInline is always true in a cluster, whose hosts share no files.
+func (w *LogWriter) isInline(size int64) bool { return size <= inlineLimit || w.store.IsCluster() }
 
 func (w *LogWriter) writeFile(p []byte) (err error) {
 	if w.file == nil {
@@ -83,15 +87,19 @@ func (w *LogWriter) reportGrowth() {
 		w.timer.Stop()
 		w.timer = nil
 	}
-	if w.size == w.reported {
-		return
+	for w.reported < w.size {
+		chunk := LogChunk{LogID: w.id, Size: w.size}
+		if w.isInline(w.size) {
+			unreported := w.head[int64(len(w.head))-(w.size-w.reported):]
+			chunk.Data = unreported[:min(len(unreported), maxChunk)]
+			chunk.Size = w.reported + int64(len(chunk.Data))
+		}
+		w.reported = chunk.Size
+		w.report(chunk)
 	}
-	chunk := LogChunk{LogID: w.id, Size: w.size}
-	if w.size <= inlineLimit {
-		chunk.Data = w.head[w.reported:w.size:w.size]
+	if w.store.IsCluster() {
+		w.head = nil // no file will need it
 	}
-	w.reported = w.size
-	w.report(chunk)
 }
 
 // Sync makes a file durable and reports all that was written. It returns the

@@ -1,0 +1,138 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+
+	"dag_engine/internal/engine"
+	"dag_engine/internal/executor"
+	"dag_engine/internal/run"
+	"dag_engine/internal/store"
+)
+
+// attempt is one that this worker has claimed.
+type attempt struct {
+	scope *runScope
+	stop  context.CancelFunc
+	// repeatable is true if its retry policy would start another, were this one given up for lost.
+	repeatable bool
+	// lost, guarded by the worker's mutex, is why the worker itself stopped it.
+	lost string
+}
+
+// runScope is what the attempts of one run share on this worker.
+type runScope struct {
+	*executor.Scope
+	// users and warnings are guarded by the worker's mutex.
+	users    int
+	warnings []string
+}
+
+func (w *worker) attempt(k key) {
+	if _, again := w.delivered.LoadOrStore(k, true); again {
+		return // a second delivery of one that we have
+	}
+	defer w.delivered.Delete(k)
+	work := w.claim(k)
+	if work == nil {
+		return
+	}
+	result, warnings := w.execute(k, work)
+	result.Worker = w.id
+	// The condition is what rejects a result that comes after the lease has run out.
+	w.insist(w.alive, "store a result", func(ctx context.Context) error {
+		_, err := w.pool.Exec(ctx, `WITH ended AS (UPDATE dag_dispatches SET result = $5
+				WHERE (run_id, step, attempt) = ($1, $2, $3) AND worker = $4 AND result IS NULL RETURNING 1)
+			SELECT pg_notify('`+resultChannel+`', $6) FROM ended`,
+			k.Run, k.Step, k.Attempt, w.id, encodeReport(result, warnings), k.String())
+		return err
+	})
+}
+
+// claim returns the order if this call, and no other anywhere, is to run the
+// attempt. Asking again after an unknown outcome is safe: nothing has started yet.
+func (w *worker) claim(k key) (work []byte) {
+	w.insist(w.alive, "claim an attempt", func(ctx context.Context) error {
+		return ignoreNoRows(w.pool.QueryRow(ctx, `UPDATE dag_dispatches AS d SET worker = $4
+			WHERE (run_id, step, attempt) = ($1, $2, $3) AND coalesce(worker, $4) = $4 AND result IS NULL AND (stop = 0 OR worker = $4) AND `+isCurrent+`
+				AND EXISTS (SELECT 1 FROM dag_leases WHERE holder = $4 AND expires > now())
+			RETURNING work`, k.Run, k.Step, k.Attempt, w.id).Scan(&work))
+	})
+	return work
+}
+
+func (w *worker) execute(k key, work []byte) (run.Result, []string) {
+	var o order
+	var info executor.RunInfo
+	err := json.Unmarshal(work, &o)
+	if err = cmp.Or(err, json.Unmarshal(o.Run, &info)); err != nil {
+		return failure(run.ReasonStart, fmt.Sprintf("the worker cannot read its order (%v); give servers and workers the same version", err)), nil
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	a := &attempt{stop: stop, repeatable: o.Step.Retries < o.Step.Spec.Retry.Limit}
+	w.mu.Lock()
+	w.attempts[k], a.scope = a, w.scopeFor(string(o.Run), info)
+	a.scope.users++
+	w.mu.Unlock()
+
+	result := engine.Execute(ctx, a.scope.Scope, o.launch(), w.store, func(chunk store.LogChunk) {
+		w.insist(w.alive, "store a log", func(ctx context.Context) error { return w.store.SaveLog(ctx, chunk) })
+	})
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.attempts, k)
+	a.scope.users--
+	if a.lost != "" && result.Status == run.Cancelled {
+		result.Outcome = failure(run.ReasonLost, a.lost).Outcome
+	}
+	return result, slices.Clone(a.scope.warnings)
+}
+
+// scopeFor goes by all that is said of the run, since a retry may bring another definition. The caller holds the mutex.
+func (w *worker) scopeFor(said string, info executor.RunInfo) *runScope {
+	if scope := w.scopes[said]; scope != nil {
+		return scope
+	}
+	if _, err := os.Stat(info.Dir); err != nil {
+		info.Dir, _ = os.Getwd() // the run began on a host that has other folders
+	}
+	scope := &runScope{}
+	info.Warn = func(warning string) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if len(scope.warnings) < engine.MaxWarnings && !slices.Contains(scope.warnings, warning) {
+			scope.warnings = append(scope.warnings, warning)
+		}
+	}
+	scope.Scope, w.scopes[said] = w.executor.Open(info), scope
+	return scope
+}
+
+// closeScopes ends what the steps of the runs that are over left in the background.
+func (w *worker) closeScopes(isOver func(runID string) bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for said, scope := range w.scopes {
+		if scope.users == 0 && isOver(scope.ID) {
+			delete(w.scopes, said)
+			w.closing.Go(scope.Close)
+		}
+	}
+}
+
+func (w *worker) stopAll(why string, chosen func(*attempt) bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, a := range w.attempts {
+		if chosen(a) {
+			a.lost = why
+			a.stop()
+		}
+	}
+}

@@ -1,0 +1,165 @@
+// Package cluster carries attempts from the owners of runs to workers on other hosts, and their results back.
+//
+// An attempt becomes a row of dag_dispatches and a River job that points at it.
+// River only delivers. A worker claims the row before it starts a process, and
+// a row can be claimed once, so no attempt starts twice however often it is delivered.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"github.com/riverqueue/river/rivermigrate"
+
+	"dag_engine/internal/db"
+)
+
+const (
+	// workerLease is how long a silent worker keeps its attempts. Under three
+	// heartbeats, one slow query could get a healthy step marked lost.
+	workerLease = 20 * time.Second
+	// heartbeat is how often leases are renewed.
+	heartbeat = 2 * time.Second
+	// pollInterval makes up for notifications, which are lost while a connection is down.
+	pollInterval = 250 * time.Millisecond
+	// statementLimit keeps one statement from outlasting a lease.
+	statementLimit = 8 * time.Second
+
+	resultChannel = "dag_engine_results"
+	stopChannel   = "dag_engine_stops"
+)
+
+// Cluster is one process's connections for dispatches and leases.
+type Cluster struct {
+	pool *pgxpool.Pool
+	log  *slog.Logger
+}
+
+// Open connects to a database that package db has already brought up to date, and adds River's tables.
+func Open(ctx context.Context, url string, log *slog.Logger) (*Cluster, error) {
+	config, err := db.PostgresConfig(url)
+	if err != nil {
+		return nil, err
+	}
+	config.MaxConns = max(config.MaxConns, 8)
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{pool, log}
+	if err := c.migrateRiver(ctx); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("cannot prepare the job queue: %w", err)
+	}
+	return c, nil
+}
+
+// Close must follow the end of its dispatchers and workers.
+func (c *Cluster) Close() { c.pool.Close() }
+
+func (c *Cluster) migrateRiver(ctx context.Context) error {
+	migrator, err := rivermigrate.New(riverpgxv5.New(c.pool), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	if state, err := migrator.Validate(ctx, nil); err != nil || state.OK {
+		return err
+	}
+	// River takes no lock of its own. Ours goes with the connection.
+	turn, err := pgx.ConnectConfig(ctx, c.pool.Config().ConnConfig)
+	if err != nil {
+		return err
+	}
+	defer turn.Close(ctx)
+	if _, err := turn.Exec(ctx, "SELECT pg_advisory_lock(hashtext('dag_engine river'))"); err != nil {
+		return err
+	}
+	_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
+	return err
+}
+
+// river returns a client. One with no queues in its config only inserts.
+func (c *Cluster) river(config river.Config) (*river.Client[pgx.Tx], error) {
+	// River drops, rather than delays, a wake-up that comes within the cooldown.
+	config.FetchCooldown, config.FetchPollInterval = time.Millisecond, 100*time.Millisecond
+	// Timeouts and retries are the state machine's business, and we log outages ourselves.
+	config.JobTimeout, config.MaxAttempts, config.Logger = -1, 1, slog.New(slog.DiscardHandler)
+	return river.NewClient(riverpgxv5.New(c.pool), &config)
+}
+
+// listen calls heard with each notification of a channel, through any outage, until ctx ends.
+func (c *Cluster) listen(ctx context.Context, channel string, heard func(payload string)) {
+	for ; ctx.Err() == nil; sleep(ctx, pollInterval) {
+		conn, err := pgx.ConnectConfig(ctx, c.pool.Config().ConnConfig)
+		if err != nil {
+			continue
+		}
+		for _, err = conn.Exec(ctx, "LISTEN "+channel); err == nil; {
+			notification, failure := conn.WaitForNotification(ctx)
+			if err = failure; err == nil {
+				heard(notification.Payload)
+			}
+		}
+		_ = conn.Close(ctx)
+	}
+}
+
+// chore is database work that is repeated, so that a failure needs only to be told once.
+type chore struct {
+	log     *slog.Logger
+	what    string
+	failing bool
+}
+
+func (c *chore) do(ctx context.Context, work func(context.Context) error) bool {
+	limited, cancel := context.WithTimeout(ctx, statementLimit)
+	defer cancel()
+	err := work(limited)
+	switch {
+	case ctx.Err() != nil:
+	case err != nil && !c.failing:
+		c.log.Warn(fmt.Sprintf("[cluster] cannot %s, and will keep trying: %v", c.what, err))
+	case err == nil && c.failing:
+		c.log.Info("[cluster] can " + c.what + " again")
+	}
+	c.failing = err != nil
+	return err == nil
+}
+
+// insist repeats work until it succeeds or ctx ends.
+func (c *Cluster) insist(ctx context.Context, what string, work func(context.Context) error) bool {
+	for task := (chore{log: c.log, what: what}); ctx.Err() == nil; sleep(ctx, pollInterval) {
+		if task.do(ctx, work) {
+			return true
+		}
+	}
+	return false
+}
+
+func sleep(ctx context.Context, length time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	}
+}
+
+func poke(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}
+
+func ignoreNoRows(err error) error {
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil
+	}
+	return err
+}

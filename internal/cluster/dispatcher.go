@@ -1,0 +1,177 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"sync"
+	"sync/atomic"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+
+	"dag_engine/internal/engine"
+	"dag_engine/internal/executor"
+	"dag_engine/internal/run"
+	"dag_engine/internal/store"
+)
+
+// dispatcher sends one owner's attempts to workers, and waits for their results.
+type dispatcher struct {
+	*Cluster
+	owner string
+	jobs  *river.Client[pgx.Tx]
+
+	cancel     context.CancelFunc
+	background sync.WaitGroup
+	wake       chan struct{}
+
+	mu      sync.Mutex
+	flights map[key]*flight
+	// due holds the flights that have something to send, or of which there is news.
+	due map[key]bool
+}
+
+// flight is an attempt that a Scope waits for.
+type flight struct {
+	label string
+	work  []byte
+	note  func(message string)
+	done  chan report
+
+	// These are guarded by the dispatcher's mutex.
+	sent           bool
+	stop, stopSent int
+	// stranded is true while its message says that no worker has the label.
+	stranded bool
+}
+
+// Connect is engine.Options.Connect for a cluster.
+func (c *Cluster) Connect(owner string) (engine.Dispatcher, error) {
+	jobs, err := c.river(river.Config{})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	d := &dispatcher{
+		Cluster: c, owner: owner, jobs: jobs, cancel: cancel,
+		wake: make(chan struct{}, 1), flights: map[key]*flight{}, due: map[key]bool{},
+	}
+	if err := d.renew(ctx); err != nil {
+		cancel()
+		return nil, err
+	}
+	d.background.Go(func() {
+		for renewal := (chore{log: c.log, what: "renew this owner's lease"}); ctx.Err() == nil; renewal.do(ctx, d.renew) {
+			sleep(ctx, heartbeat)
+		}
+	})
+	d.background.Go(func() { d.pump(ctx) })
+	d.background.Go(func() { d.reap(ctx) })
+	d.background.Go(func() { c.listen(ctx, resultChannel, func(payload string) { d.update(parseKey(payload), nil) }) })
+	return d, nil
+}
+
+func (d *dispatcher) renew(ctx context.Context) error {
+	_, err := d.pool.Exec(ctx, `INSERT INTO dag_leases (holder, expires) VALUES ($1, now() + $2)
+		ON CONFLICT (holder) DO UPDATE SET expires = excluded.expires`, d.owner, store.OwnerLease)
+	return err
+}
+
+func (*dispatcher) Rejoins() bool { return true }
+
+// Close gives up the lease, so that another server takes the runs over at once.
+func (d *dispatcher) Close() error {
+	d.cancel()
+	d.background.Wait()
+	d.resign(d.owner)
+	return nil
+}
+
+// track returns the function that forgets the flight again.
+func (d *dispatcher) track(k key, f *flight, stopped bool) (forget func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.flights[k], d.due[k] = f, true; stopped {
+		f.stop = stopGently
+	}
+	poke(d.wake)
+	return func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if d.flights[k] == f {
+			delete(d.flights, k)
+		}
+	}
+}
+
+// update changes a flight, if it is ours, and has the pump look at it.
+func (d *dispatcher) update(k key, change func(*flight)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if f := d.flights[k]; f != nil {
+		if d.due[k] = true; change != nil {
+			change(f)
+		}
+		poke(d.wake)
+	}
+}
+
+// scope is one run's part of a dispatcher. What its steps leave behind is their workers' business.
+type scope struct {
+	dispatcher *dispatcher
+	info       executor.RunInfo
+	encoded    json.RawMessage
+	owner      engine.Owner
+	killed     atomic.Bool
+	kill       chan struct{}
+}
+
+func (d *dispatcher) Open(info executor.RunInfo, owner engine.Owner) engine.Scope {
+	header := *info.DAG
+	header.Steps, header.Handlers, info.DAG = nil, nil, &header
+	encoded, _ := json.Marshal(info) // all of it has been stored as JSON
+	return &scope{dispatcher: d, info: info, encoded: encoded, owner: owner, kill: make(chan struct{})}
+}
+
+func (*scope) HasLeftovers() bool { return false }
+func (*scope) Close()             {}
+
+func (s *scope) Kill() {
+	if !s.killed.Swap(true) {
+		close(s.kill)
+	}
+}
+
+// Run dispatches the attempt, unless an earlier owner has, and waits for its result.
+func (s *scope) Run(ctx context.Context, launch run.Launch) run.Result {
+	work, err := json.Marshal(newOrder(s.encoded, launch))
+	if err != nil {
+		return failure(run.ReasonStart, err.Error())
+	}
+	d, k := s.dispatcher, key{s.info.ID, launch.Step.Number, launch.Step.Attempts}
+	f := &flight{
+		label: cmp.Or(launch.Step.Spec.Worker, s.info.DAG.Worker), work: work, done: make(chan report, 1),
+		note:     func(message string) { s.owner.Note(run.Note{Step: k.Step, Message: message}) },
+		stranded: launch.Step.Message != "",
+	}
+	defer d.track(k, f, ctx.Err() != nil)()
+
+	for stop, kill := ctx.Done(), (<-chan struct{})(nil); ; {
+		select {
+		case r := <-f.done:
+			for _, warning := range r.Warnings {
+				s.info.Warn(warning)
+			}
+			return r.Result
+		case <-s.owner.GivenUp:
+			return run.Result{Outcome: run.Outcome{Status: run.Cancelled}} // it carries on, for the next owner
+		case <-stop:
+			stop, kill = nil, s.kill
+			d.update(k, func(f *flight) { f.stop = stopGently })
+		case <-kill:
+			kill = nil
+			d.update(k, func(f *flight) { f.stop = stopAtOnce })
+		}
+	}
+}

@@ -1,0 +1,216 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+
+	"dag_engine/internal/run"
+)
+
+// round is the flights that one turn of the pump deals with.
+type round struct {
+	unsent, stopping, awaited []key
+	// flights holds copies, to read without the mutex.
+	flights map[key]flight
+}
+
+// pump does all of a dispatcher's work in the database, for many flights at a
+// time. Every part of it can be repeated, so after a failure it simply is.
+func (d *dispatcher) pump(ctx context.Context) {
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
+	task := chore{log: d.log, what: "reach the workers"}
+	for {
+		all := false
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.wake:
+		case <-ticker.C:
+			all = true
+		}
+		r := d.takeRound(all)
+		task.do(ctx, func(ctx context.Context) error {
+			if err := d.send(ctx, r); err != nil {
+				return err
+			}
+			if err := d.sendStops(ctx, r); err != nil {
+				return err
+			}
+			if err := d.collect(ctx, append(r.awaited, r.stopping...)); err != nil || !all || len(r.flights) == 0 {
+				return err
+			}
+			return d.noteStranded(ctx)
+		})
+	}
+}
+
+func (d *dispatcher) takeRound(all bool) round {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if all {
+		for k := range d.flights {
+			d.due[k] = true
+		}
+	}
+	r := round{flights: make(map[key]flight, len(d.due))}
+	for k := range d.due {
+		f := d.flights[k]
+		if f == nil {
+			continue
+		}
+		if r.flights[k] = *f; !f.sent {
+			r.unsent = append(r.unsent, k)
+		}
+		if f.stop > f.stopSent {
+			r.stopping = append(r.stopping, k)
+		} else if f.sent {
+			r.awaited = append(r.awaited, k)
+		}
+	}
+	clear(d.due)
+	slices.SortFunc(r.unsent, func(a, b key) int { return cmp.Or(cmp.Compare(a.Run, b.Run), a.Step-b.Step) })
+	return r
+}
+
+// send adds no row for an attempt that has one, or that its run no longer
+// counts on: this owner may have been stopped, and replaced, long ago.
+func (d *dispatcher) send(ctx context.Context, r round) error {
+	if len(r.unsent) == 0 {
+		return nil
+	}
+	labels, work, stops := make([]string, len(r.unsent)), make([][]byte, len(r.unsent)), make([]int, len(r.unsent))
+	for i, k := range r.unsent {
+		labels[i], work[i], stops[i] = r.flights[k].label, r.flights[k].work, r.flights[k].stop
+	}
+	err := pgx.BeginFunc(ctx, d.pool, func(tx pgx.Tx) error {
+		rows, _ := tx.Query(ctx, `INSERT INTO dag_dispatches (run_id, step, attempt, label, work, stop)
+			SELECT * FROM unnest($1::text[], $2::bigint[], $3::bigint[], $4::text[], $5::bytea[], $6::int[]) AS d (run_id, step, attempt)
+			WHERE `+isCurrent+` ON CONFLICT DO NOTHING RETURNING run_id, step, attempt, label`,
+			append(columns(r.unsent), labels, work, stops)...)
+		return d.enqueue(ctx, tx, rows)
+	})
+	for _, k := range r.unsent {
+		if err == nil {
+			d.mark(k, func(f *flight) { f.sent, f.work = true, nil })
+		}
+	}
+	return err
+}
+
+// enqueue gives a River job to each dispatch in rows of (run_id, step, attempt, label).
+func (d *dispatcher) enqueue(ctx context.Context, tx pgx.Tx, rows pgx.Rows) error {
+	var keys []key
+	jobs, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (river.InsertManyParams, error) {
+		var k key
+		var label string
+		err := row.Scan(&k.Run, &k.Step, &k.Attempt, &label)
+		keys = append(keys, k)
+		return river.InsertManyParams{Args: k, InsertOpts: &river.InsertOpts{Queue: queueOf(label)}}, err
+	})
+	if err != nil || len(jobs) == 0 {
+		return err
+	}
+	inserted, err := d.jobs.InsertManyTx(ctx, tx, jobs)
+	if err != nil {
+		return err
+	}
+	ids := make([]int64, len(inserted))
+	for i, result := range inserted {
+		ids[i] = result.Job.ID
+	}
+	_, err = tx.Exec(ctx, `UPDATE dag_dispatches AS d SET job = j.id
+		FROM unnest($1::text[], $2::bigint[], $3::bigint[], $4::bigint[]) AS j (run_id, step, attempt, id)
+		WHERE (d.run_id, d.step, d.attempt) = (j.run_id, j.step, j.attempt)`, append(columns(keys), ids)...)
+	return err
+}
+
+// sendStops ends at once the attempts that no worker has claimed, and tells the workers of the others.
+func (d *dispatcher) sendStops(ctx context.Context, r round) error {
+	if len(r.stopping) == 0 {
+		return nil
+	}
+	stops := make([]int, len(r.stopping))
+	for i, k := range r.stopping {
+		stops[i] = r.flights[k].stop
+	}
+	_, err := d.pool.Exec(ctx, `WITH stopped AS (
+			UPDATE dag_dispatches AS d SET stop = greatest(d.stop, asked.stop), result = CASE WHEN worker IS NULL THEN $5::bytea END
+			FROM unnest($1::text[], $2::bigint[], $3::bigint[], $4::int[]) AS asked (run_id, step, attempt, stop)
+			WHERE (d.run_id, d.step, d.attempt) = (asked.run_id, asked.step, asked.attempt) AND result IS NULL RETURNING worker)
+		SELECT pg_notify('`+stopChannel+`', worker) FROM stopped WHERE worker IS NOT NULL`,
+		append(columns(r.stopping), stops, encodeReport(run.Result{Outcome: run.Outcome{Status: run.Cancelled}}, nil))...)
+	for i, k := range r.stopping {
+		if err == nil {
+			d.mark(k, func(f *flight) { f.stopSent = stops[i] })
+		}
+	}
+	return err
+}
+
+// collect hands over the results that have come. A dispatch that has gone was
+// settled by another owner, so what we make of it will never be committed.
+func (d *dispatcher) collect(ctx context.Context, keys []key) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	rows, _ := d.pool.Query(ctx, `SELECT run_id, step, attempt, d.result, d.label IS NULL
+		FROM unnest($1::text[], $2::bigint[], $3::bigint[]) AS k (run_id, step, attempt)
+		LEFT JOIN dag_dispatches AS d USING (run_id, step, attempt) WHERE d.result IS NOT NULL OR d.label IS NULL`, columns(keys)...)
+	var k key
+	var result []byte
+	var gone bool
+	_, err := pgx.ForEachRow(rows, []any{&k.Run, &k.Step, &k.Attempt, &result, &gone}, func() error {
+		r := report{Result: failure(run.ReasonLost, "its dispatch was deleted")}
+		if !gone {
+			r = decodeReport(result)
+		}
+		d.mark(k, func(f *flight) {
+			f.done <- r
+			delete(d.flights, k)
+		})
+		return nil
+	})
+	return err
+}
+
+// noteStranded keeps up the message of each attempt that no live worker can take.
+func (d *dispatcher) noteStranded(ctx context.Context) error {
+	rows, _ := d.pool.Query(ctx, `SELECT run_id, step, attempt FROM dag_dispatches WHERE worker IS NULL AND result IS NULL
+		AND NOT EXISTS (SELECT 1 FROM dag_leases WHERE expires > now() AND NOT draining AND labels IS NOT NULL AND (label = '' OR label = ANY (labels)))`)
+	stranded := map[key]bool{}
+	var k key
+	if _, err := pgx.ForEachRow(rows, []any{&k.Run, &k.Step, &k.Attempt}, func() error { stranded[k] = true; return nil }); err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for k, f := range d.flights {
+		if f.stranded == stranded[k] {
+			continue
+		}
+		switch f.stranded = stranded[k]; {
+		case !f.stranded:
+			f.note("")
+		case f.label == "":
+			f.note("no worker is running; start one with \"dag_engine worker\"")
+		default:
+			f.note(fmt.Sprintf("no worker has the label %q; start one with \"dag_engine worker --label %s\"", f.label, f.label))
+		}
+	}
+	return nil
+}
+
+func (d *dispatcher) mark(k key, change func(*flight)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if f := d.flights[k]; f != nil {
+		change(f)
+	}
+}

@@ -1,0 +1,114 @@
+package cluster
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	"github.com/riverqueue/river"
+
+	"dag_engine/internal/run"
+)
+
+// key names an attempt. It is all that a River job holds.
+type key struct {
+	Run     string `json:"run"`
+	Step    int    `json:"step"`
+	Attempt int    `json:"attempt"`
+}
+
+// Kind implements river.JobArgs.
+func (key) Kind() string { return "attempt" }
+
+func (k key) String() string { return fmt.Sprintf("%s %d %d", k.Run, k.Step, k.Attempt) }
+
+func parseKey(text string) (k key) {
+	_, _ = fmt.Sscan(text, &k.Run, &k.Step, &k.Attempt) // a wrong one matches nothing
+	return k
+}
+
+// columns turns keys into the arguments of "unnest($1::text[], $2::bigint[], $3::bigint[])".
+func columns(keys []key) []any {
+	runs, steps, attempts := make([]string, len(keys)), make([]int, len(keys)), make([]int, len(keys))
+	for i, k := range keys {
+		runs[i], steps[i], attempts[i] = k.Run, k.Step, k.Attempt
+	}
+	return []any{runs, steps, attempts}
+}
+
+// isCurrent is the condition that the run still counts a dispatch d as in flight.
+const isCurrent = `EXISTS (SELECT 1 FROM dag_step_results AS s
+	WHERE s.run_id = d.run_id AND s.number = d.step AND s.attempts = d.attempt AND s.status = 'running')`
+
+// queueOf spells a label, which may be any name, within River's rules for queues.
+func queueOf(label string) string {
+	if label == "" {
+		return river.QueueDefault
+	}
+	return fmt.Sprintf("label-%.12x", sha256.Sum256([]byte(label)))
+}
+
+// How far an owner has asked a worker to stop an attempt.
+const (
+	stopGently = 1
+	stopAtOnce = 2
+)
+
+// order is all that a worker needs for an attempt. Outputs are bytes, since JSON strings hold only UTF-8.
+type order struct {
+	// Run is an executor.RunInfo whose DAG has no steps.
+	Run         json.RawMessage
+	Step        run.Step
+	Outputs     map[string][]byte
+	RunStatus   run.Status
+	FailedSteps []string
+}
+
+func newOrder(info json.RawMessage, launch run.Launch) order {
+	o := order{info, launch.Step, make(map[string][]byte, len(launch.Outputs)), launch.RunStatus, launch.FailedSteps}
+	for name, output := range launch.Outputs {
+		o.Outputs[name] = []byte(output.Value)
+	}
+	return o
+}
+
+func (o order) launch() run.Launch {
+	launch := run.Launch{Step: o.Step, Outputs: run.Outputs{}, RunStatus: o.RunStatus, FailedSteps: o.FailedSteps}
+	for name, value := range o.Outputs {
+		launch.Outputs[name] = run.Output{Value: string(value)}
+	}
+	return launch
+}
+
+// report is how an attempt ended.
+type report struct {
+	Result   run.Result
+	Output   *[]byte
+	Warnings []string
+}
+
+func encodeReport(result run.Result, warnings []string) []byte {
+	r := report{Result: result, Warnings: warnings}
+	if result.Output != nil {
+		r.Output, r.Result.Output = new(append([]byte{}, *result.Output...)), nil
+	}
+	encoded, err := json.Marshal(r)
+	if err != nil {
+		return encodeReport(failure(run.ReasonOutput, "its result could not be sent: "+err.Error()), nil)
+	}
+	return encoded
+}
+
+func decodeReport(data []byte) (r report) {
+	if err := json.Unmarshal(data, &r); err != nil {
+		return report{Result: failure(run.ReasonOutput, "its result could not be read: "+err.Error())}
+	}
+	if r.Output != nil {
+		r.Result.Output = new(string(*r.Output))
+	}
+	return r
+}
+
+func failure(reason run.Reason, message string) run.Result {
+	return run.Result{Outcome: run.Outcome{Status: run.Failed, Reason: reason, Message: message}}
+}

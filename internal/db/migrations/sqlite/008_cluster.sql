@@ -1,0 +1,4 @@
+-- +goose Up
+
+-- Leases and dispatches exist only in a cluster.
+SELECT 1;

@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"dag_engine/internal/db"
+	"dag_engine/internal/store"
+)
+
+// commitPatience is how long results are kept, with nothing running, for a database
+// that fails. For one that is only busy, and in a runner, they are kept for good.
+const commitPatience = 10 * time.Second
+
+// commit records all that waits. What fails stays waiting, and with it the
+// attempts that it would start, and is tried again apart from the rest.
+func (e *Engine) commit() {
+	var fresh, troubled []*owned
+	for _, o := range e.unsaved {
+		if o.err == nil && o.trouble == nil {
+			fresh = append(fresh, o)
+		} else if o.err == nil {
+			troubled = append(troubled, o)
+		}
+	}
+	e.commitBatch(fresh)
+	if len(troubled) > 0 && !e.nextRecommit.After(e.now) {
+		e.commitBatch(troubled)
+		e.nextRecommit = time.Now().Add(pollInterval)
+	}
+	e.unsaved = slices.DeleteFunc(e.unsaved, func(o *owned) bool { return !o.unsaved || o.err != nil })
+	if len(e.unsaved) == 0 {
+		e.complaint = ""
+	}
+}
+
+func (e *Engine) commitBatch(batch []*owned) {
+	if len(batch) == 0 {
+		return
+	}
+	changes := make([]*store.Change, len(batch))
+	var freed, mailed bool
+	for i, o := range batch {
+		change, ended := &o.change, o.run.State().Status.Ended()
+		changes[i], change.State, o.leaving = change, o.run.State(), change.Release
+		freed = freed || ended || len(change.Claims) > 0
+		mailed = mailed || ended && change.Record.Parent != nil || len(change.Requests) > 0
+	}
+	disowned, err := e.desk.Store.Commit(changes)
+	if _, oneToBlame := errors.AsType[*store.ChangeError](err); oneToBlame && len(batch) > 1 {
+		// A run that cannot be recorded must hold up no other.
+		e.commitBatch(batch[:len(batch)/2])
+		e.commitBatch(batch[len(batch)/2:])
+		return
+	} else if err != nil {
+		e.commitFailed(batch, err)
+		return
+	}
+	for _, i := range disowned {
+		e.giveUp(batch[i], store.ErrDisowned)
+	}
+	for _, o := range batch {
+		e.committed(o)
+	}
+	if mailed || freed && (e.options.Serve || len(e.claiming) > 0) {
+		e.nextPoll = e.now // a request, or a place in a cap, may have come to one of ours
+	}
+	e.options.Committed()
+}
+
+func (e *Engine) commitFailed(batch []*owned, err error) {
+	if e.complaint != err.Error() {
+		e.complaint = err.Error()
+		e.options.Trouble(fmt.Errorf("%w (no step starts until results can be recorded)", err))
+	}
+	busy := errors.Is(err, db.ErrBusy)
+	for _, o := range batch {
+		if o.trouble == nil || busy {
+			o.troubleSince = e.now
+		}
+		o.trouble = err
+		if !e.options.Serve && o.live() == 0 && (o.forced || e.now.Sub(o.troubleSince) > commitPatience) {
+			e.giveUp(o, fmt.Errorf("the run could not be recorded: %w", err))
+		}
+	}
+}

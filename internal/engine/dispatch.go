@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"dag_engine/internal/client"
+	"dag_engine/internal/executor"
+	"dag_engine/internal/run"
+	"dag_engine/internal/store"
+)
+
+// Dispatcher is where an owner's attempts run: in its own process, or on a
+// cluster's workers. Until Close it is also the proof that the owner lives.
+type Dispatcher interface {
+	Open(executor.RunInfo, Owner) Scope
+	// Rejoins owner whether attempts outlive their owner, for the next one to wait for.
+	Rejoins() bool
+	Close() error
+}
+
+// Scope is one run's part of a Dispatcher. executor.Scope says what its methods do.
+type Scope interface {
+	Run(context.Context, run.Launch) run.Result
+	Kill()
+	HasLeftovers() bool
+	Close()
+}
+
+// Owner is how a Scope reaches the run's owner before an attempt ends. Nothing here blocks.
+type Owner struct {
+	Log  func(store.LogChunk)
+	Note func(run.Note)
+	// GivenUp closes when the owner lets go of the run. Where the Dispatcher
+	// Rejoins, Run must then return and leave the attempt alone.
+	GivenUp <-chan struct{}
+}
+
+// local runs attempts as children of this process.
+type local struct {
+	*executor.Executor
+	store *store.Store
+}
+
+func newLocal(desk *Desk, owner string) (Dispatcher, error) {
+	e, err := executor.New(home(desk.Store, owner), os.Environ(), desk.Config.Agents)
+	return local{e, desk.Store}, err
+}
+
+// home is the folder whose lock proves that a local owner lives.
+func home(st *store.Store, owner string) string { return filepath.Join(st.Dir(), "owners", owner) }
+
+func (local) Rejoins() bool { return false }
+
+func (l local) Open(info executor.RunInfo, owner Owner) Scope {
+	return localScope{l.Executor.Open(info), l.store, owner}
+}
+
+type localScope struct {
+	*executor.Scope
+	store *store.Store
+	owner Owner
+}
+
+func (s localScope) Run(ctx context.Context, launch run.Launch) run.Result {
+	return Execute(ctx, s.Scope, launch, s.store, s.owner.Log)
+}
+
+// Execute runs an attempt in this process, with its logs going to report.
+func Execute(ctx context.Context, scope *executor.Scope, launch run.Launch, st *store.Store, report func(store.LogChunk)) run.Result {
+	log := func(stream client.Stream) *store.LogWriter {
+		return st.NewLogWriter(store.LogID{Run: scope.ID, Step: launch.Step.Number, Attempt: launch.Step.Attempts, Stream: stream}, report)
+	}
+	return scope.Run(ctx, launch, log(client.Stdout), log(client.Stderr))
+}

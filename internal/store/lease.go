@@ -1,0 +1,28 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"dag_engine/internal/db"
+)
+
+// In a cluster a process proves that it lives with a lease, where on one host it
+// has a file lock. Leases go by the database's clock, so the hosts' may differ.
+
+// OwnerLease is how long a silent owner keeps its runs. Losing them is cheap:
+// attempts carry on, and the epoch fences off whatever it still had in mind.
+const OwnerLease = 10 * time.Second
+
+// IsCluster reports whether the database is shared between hosts.
+func (s *Store) IsCluster() bool { return s.Dir() == "" }
+
+// LeaseExpired reports whether an owner in a cluster counts as dead.
+func (s *Store) LeaseExpired(ctx context.Context, owner string) (expired bool, err error) {
+	err = s.Read(ctx, func(tx *db.Tx) error {
+		// Nobody could renew while the database was down.
+		return tx.Query(`SELECT coalesce((SELECT greatest(expires, pg_postmaster_start_time() + $2::int * interval '1 second') < now()
+			FROM dag_leases WHERE holder = $1), true)`, owner, int(OwnerLease.Seconds())).Scan(&expired)
+	})
+	return expired, err
+}
