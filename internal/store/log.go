@@ -19,8 +19,8 @@ import (
 // it goes to a file beside the database, which from then on is the one to read.
 const (
 	inlineLimit = 64 << 10
-	// maxChunk matters in a cluster, where all of a log is chunks.
-	maxChunk = 1 << 20
+	// MaxChunk matters in a cluster, where all of a log is chunks.
+	MaxChunk = 1 << 20
 	tailSize = 8 << 10
 )
 
@@ -67,6 +67,27 @@ func (s *Store) logPath(id LogID) string {
 	return filepath.Join(s.logFolder(id.Run), fmt.Sprintf(logFileName, id.Step, id.Attempt, id.Stream))
 }
 
+// EachLogFile visits the logs that are in files.
+func (s *Store) EachLogFile(visit func(LogID, io.Reader) error) error {
+	logs := os.DirFS(filepath.Join(s.Dir(), "logs"))
+	paths, err := fs.Glob(logs, "*/*")
+	for _, path := range paths {
+		var id LogID
+		if _, err := fmt.Sscanf(filepath.Base(path), "%d.%d.%s", &id.Step, &id.Attempt, &id.Stream); err != nil {
+			continue // not ours
+		}
+		id.Run = filepath.Dir(path)
+		file, err := logs.Open(path)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(visit(id, file), file.Close()); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
 // OpenLog returns what a log holds now, from offset on.
 func (s *Store) OpenLog(ctx context.Context, id LogID, offset int64) (log io.ReadCloser, err error) {
 	if s.IsCluster() {
@@ -97,12 +118,12 @@ func (s *Store) openLog(tx *db.Tx, id LogID, offset int64) (io.ReadCloser, error
 	return io.NopCloser(bytes.NewReader(held)), err
 }
 
-// readChunks returns a log from offset on: all of it, or at least maxChunk bytes.
+// readChunks returns a log from offset on: all of it, or at least MaxChunk bytes.
 func readChunks(tx *db.Tx, id LogID, offset int64) (held []byte, err error) {
 	err = tx.Query(`SELECT start_byte, data FROM dag_log_chunks
 		WHERE run_id = $1 AND step = $2 AND attempt = $3 AND stream = $4 AND start_byte > $6 AND start_byte < $7
 			AND start_byte + length(data) > $5
-		ORDER BY start_byte`, id.Run, id.Step, id.Attempt, string(id.Stream), offset, offset-maxChunk, offset+maxChunk,
+		ORDER BY start_byte`, id.Run, id.Step, id.Attempt, string(id.Stream), offset, offset-MaxChunk, offset+MaxChunk,
 	).Each(func(row db.Row) error {
 		var start int64
 		var data []byte

@@ -46,7 +46,7 @@ func (w *LogWriter) Write(p []byte) (int, error) {
 	} else if w.err = w.writeFile(p); w.err != nil {
 		return 0, w.err
 	}
-	if w.size += int64(len(p)); len(w.head) >= maxChunk {
+	if w.size += int64(len(p)); len(w.head) >= MaxChunk {
 		w.reportGrowth()
 	} else if w.timer == nil {
 		w.timer = time.AfterFunc(reportDelay, func() {
@@ -91,7 +91,7 @@ func (w *LogWriter) reportGrowth() {
 		chunk := LogChunk{LogID: w.id, Size: w.size}
 		if w.isInline(w.size) {
 			unreported := w.head[int64(len(w.head))-(w.size-w.reported):]
-			chunk.Data = unreported[:min(len(unreported), maxChunk)]
+			chunk.Data = unreported[:min(len(unreported), MaxChunk)]
 			chunk.Size = w.reported + int64(len(chunk.Data))
 		}
 		w.reported = chunk.Size
