@@ -1,0 +1,34 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	"dag_engine/internal/client"
+)
+
+// Workers is a table of workers, and then one of the attempts that they hold or that wait for them.
+func (st Style) Workers(list client.WorkerList) string {
+	var workers, attempts [][]string
+	add := func(worker string, held []client.HeldAttempt) {
+		for _, a := range held {
+			attempts = append(attempts, []string{client.ShortID(a.RunID), a.DAG, oneLine(a.Step), oneLine(a.Label), worker})
+		}
+	}
+	for _, w := range list.Workers {
+		workers = append(workers, []string{
+			oneLine(w.ID), w.Status, oneLine(strings.Join(w.Labels, " ")), fmt.Sprintf("%d/%d", len(w.Attempts), w.Slots), clock(&w.StartedAt),
+		})
+		add(oneLine(w.ID), w.Attempts)
+	}
+	add("(waiting)", list.Waiting)
+
+	text := "No workers. Start one with 'dag_engine worker'.\n"
+	if len(workers) > 0 {
+		text = st.table([]string{"WORKER", "STATUS", "LABELS", "SLOTS", "STARTED"}, workers)
+	}
+	if len(attempts) > 0 {
+		text += "\n" + st.table([]string{"RUN", "DAG", "STEP", "LABEL", "WORKER"}, attempts)
+	}
+	return text
+}
