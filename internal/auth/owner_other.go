@@ -1,0 +1,10 @@
+//go:build !linux
+
+package auth
+
+import (
+	"errors"
+	"net/netip"
+)
+
+func socketOwner(_, _ netip.AddrPort) (uid int, err error) { return 0, errors.ErrUnsupported }

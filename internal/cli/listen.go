@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dag_engine/internal/auth"
+)
+
+// listenOptions say where a server listens, and whom it lets in.
+type listenOptions struct {
+	host, basePath  string
+	port            int
+	tlsCert, tlsKey string
+	auth            string
+}
+
+func addListenFlags(cmd *cobra.Command, o *listenOptions) {
+	o.port = 8090
+	flags := cmd.Flags()
+	flags.Var(numberFlag{&o.port, 0}, "port", "listen on this port; 0 takes any that is free")
+	flags.StringVar(&o.host, "host", "127.0.0.1", "listen on this `address`; any but loopback implies --auth token")
+	flags.StringVar(&o.basePath, "base-path", "", "the `prefix` under which a proxy shows the server; implies --auth token")
+	flags.StringVar(&o.tlsCert, "tls-cert", "", "serve HTTPS with the certificate in this `file`")
+	flags.StringVar(&o.tlsKey, "tls-key", "", "the `file` with the certificate's key")
+	addChoiceFlag(cmd, &o.auth, "auth", "local lets this machine's user in without a token; token lets nobody", "local", "token")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+}
+
+func (o *listenOptions) isTokenless() bool {
+	return o.auth != "token" && o.basePath == "" && auth.IsLoopback(o.host)
+}
+
+// listen checks the options, and takes a port.
+func (o *listenOptions) listen(port int) (net.Listener, error) {
+	o.basePath = strings.TrimSuffix(path.Clean("/"+o.basePath), "/")
+	switch {
+	case (&url.URL{Path: o.basePath}).EscapedPath() != o.basePath || strings.HasPrefix(o.basePath+"/", "/api/"):
+		return nil, misusef("--base-path takes a plain prefix other than /api, such as /flows")
+	case o.auth == "local" && !o.isTokenless():
+		return nil, misusef("--auth local needs a loopback --host and no --base-path")
+	}
+	var secure *tls.Config
+	if o.tlsCert != "" {
+		certificate, err := tls.LoadX509KeyPair(o.tlsCert, o.tlsKey)
+		if err != nil {
+			return nil, misusef("--tls-cert and --tls-key: %w", err)
+		}
+		secure = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(o.host, strconv.Itoa(port)))
+	if err != nil {
+		return nil, fmt.Errorf("%w; is a server running already? Stop it, or choose another port", err)
+	} else if secure != nil {
+		listener = tls.NewListener(listener, secure)
+	}
+	return listener, nil
+}
+
+func (o *listenOptions) address(listener net.Listener) string {
+	if o.tlsCert != "" {
+		return "https://" + listener.Addr().String() + o.basePath
+	}
+	return "http://" + listener.Addr().String() + o.basePath
+}
+
+// serve bounds what a client can hold before a handler sees it. The handler bounds the rest.
+func (*listenOptions) serve(listener net.Listener, handler http.Handler, log *slog.Logger) error {
+	server := http.Server{
+		Handler: handler, ConnContext: auth.ConnContext, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+	}
+	return server.Serve(listener)
+}

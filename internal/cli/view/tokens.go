@@ -1,0 +1,15 @@
+package view
+
+import "dag_engine/internal/client"
+
+// Tokens is a table of tokens.
+func (st Style) Tokens(tokens []client.Token) string {
+	if len(tokens) == 0 {
+		return "No tokens. Make one with 'dag_engine token create'.\n"
+	}
+	rows := make([][]string, len(tokens))
+	for i, token := range tokens {
+		rows[i] = []string{oneLine(token.Name), token.Role, oneLine(token.DAG), clock(&token.CreatedAt)}
+	}
+	return st.table([]string{"TOKEN", "ROLE", "DAG", "CREATED"}, rows)
+}

@@ -1,0 +1,66 @@
+package client
+
+// DAGDetail is a DAG with its definition. An invalid one has no steps or params.
+type DAGDetail struct {
+	DAG
+	Params []Param   `json:"params"`
+	Steps  []DAGStep `json:"steps"`
+	// Handlers are named as their hooks.
+	Handlers []DAGStep `json:"handlers"`
+	Source   string    `json:"source"`
+	// Revision stands for the source. It is also the ETag, to be sent back as If-Match.
+	Revision string `json:"revision"`
+}
+
+// Param is a value that callers may set.
+type Param struct {
+	Name        string   `json:"name"`
+	Default     string   `json:"default,omitempty"`
+	Type        string   `json:"type,omitempty"`
+	Enum        []string `json:"enum,omitempty"`
+	Required    bool     `json:"required,omitempty"`
+	Description string   `json:"description,omitempty"`
+}
+
+// DAGStep is a step as it is defined, with its variables unexpanded.
+type DAGStep struct {
+	Name        string   `json:"name"`
+	ID          string   `json:"id"`
+	Depends     []string `json:"depends"`
+	Description string   `json:"description,omitempty"`
+	Tags        []string `json:"tags,omitempty"`
+	Command     string   `json:"command,omitempty"`
+	Script      string   `json:"script,omitempty"`
+	Args        []string `json:"args,omitempty"`
+}
+
+// Source is the text of a DAG's file.
+type Source struct {
+	Source string `json:"source"`
+}
+
+// Verdict is what would come of saving some source.
+type Verdict struct {
+	Validation
+	// Steps is empty unless the source is valid.
+	Steps []DAGStep `json:"steps"`
+}
+
+// RunChanges is what has become of a run since a change number.
+type RunChanges struct {
+	// Run holds only the steps that changed, without logs. It is null if nothing did.
+	Run *Run `json:"run"`
+	// Seq is the number to pass next time.
+	Seq int64 `json:"seq"`
+}
+
+// AttemptList is the ended attempts of a step, oldest first.
+type AttemptList struct {
+	Attempts []Attempt `json:"attempts"`
+}
+
+// Health is the answer of a server that can read its database.
+type Health struct {
+	Status  string `json:"status"`
+	Version string `json:"version"`
+}
