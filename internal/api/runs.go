@@ -54,7 +54,9 @@ func (a *API) listRuns(r *http.Request) (client.RunList, error) {
 	return a.store.Runs(r.Context(), filter)
 }
 
-func (a *API) runID(r *http.Request) (string, error) { return a.store.ResolveRun(r.Context(), r.PathValue("id")) }
+func (a *API) runID(r *http.Request) (string, error) {
+	return a.store.ResolveRun(r.Context(), r.PathValue("id"))
+}
 
 func (a *API) getRun(r *http.Request) (*client.Run, error) {
 	p := parametersOf(r)

@@ -40,7 +40,8 @@ func (a *API) getDAG(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	source, _ := readSource(entry.Path) // the validation says why there is none
-	detail.Source, detail.Revision = dag.Text(source), revision(source)
+	text, _ := dag.Text(entry.Path, source)
+	detail.Source, detail.Revision = string(text), revision(source)
 	if d := entry.DAG; d != nil {
 		for _, param := range d.Params {
 			detail.Params = append(detail.Params, client.Param(param))

@@ -31,7 +31,9 @@ type Tokens struct{ DB *db.DB }
 
 // CheckToken says why there can be no such token, or returns nil.
 func CheckToken(name string, role Role, dag string) error {
-	odd := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.@", r) }
+	odd := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.@", r)
+	}
 	switch {
 	case name == "" || len(name) > maxNameLength || strings.ContainsFunc(name, odd):
 		return fmt.Errorf("%w name %q must be 1 to %d letters, digits or any of - _ . @", ErrBadToken, name, maxNameLength)

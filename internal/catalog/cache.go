@@ -19,13 +19,20 @@ type stamp struct {
 	written, changed unix.Timespec
 }
 
-// stampOf returns the zero stamp if it could not be trusted to show the next change.
 func stampOf(path string) stamp {
 	var info unix.Stat_t
-	if unix.Stat(path, &info) != nil || time.Since(time.Unix(info.Ctim.Unix())).Abs() < coarsestClock {
+	if unix.Stat(path, &info) != nil {
 		return stamp{}
 	}
 	return stamp{info.Ino, info.Size, info.Mtim, info.Ctim}
+}
+
+// ifSettled returns the zero stamp if s could not be trusted to show the next change.
+func (s stamp) ifSettled() stamp {
+	if time.Since(time.Unix(s.changed.Unix())).Abs() < coarsestClock {
+		return stamp{}
+	}
+	return s
 }
 
 type cached struct {
@@ -41,9 +48,11 @@ func (c cache) load(paths []string, settings config.Config) []Entry {
 	loads := make([]cached, len(paths))
 	entries := loadAll(paths, func(i int) Entry {
 		load := c[paths[i]]
-		if now := stampOf(paths[i]); now != load.stamp || now == (stamp{}) || load.entry.unread() {
+		seen := stampOf(paths[i])
+		if now := seen.ifSettled(); now != load.stamp || now == (stamp{}) || load.entry.unread() {
 			load = cached{now, LoadFile(paths[i], settings)}
 		}
+		load.entry.seen = seen
 		loads[i] = load
 		return load.entry
 	})

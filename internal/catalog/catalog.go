@@ -24,13 +24,26 @@ type Entry struct {
 	// DAG is nil if any of the problems is an error.
 	DAG      *dag.DAG
 	Problems dag.Problems
+
+	// seen is the file as it was just before a Folder loaded it.
+	seen stamp
 }
 
 // LoadFile loads one file, and checks it against the settings.
 func LoadFile(path string, settings config.Config) Entry {
-	e := Entry{Path: path}
-	e.Name, _ = dag.NameOf(path)
-	if e.DAG, e.Problems = dag.Load(path); e.DAG != nil {
+	d, problems := dag.Load(path)
+	return newEntry(path, d, problems, settings)
+}
+
+// Parse is LoadFile for source that is not in its file yet.
+func Parse(path string, source []byte, settings config.Config) Entry {
+	d, problems := dag.Parse(path, source)
+	return newEntry(path, d, problems, settings)
+}
+
+func newEntry(path string, d *dag.DAG, problems dag.Problems, settings config.Config) Entry {
+	e := Entry{Path: path, DAG: d, Problems: problems}
+	if e.Name, _ = dag.NameOf(path); d != nil {
 		if e.Problems = append(Check(e.DAG, path, settings), e.Problems...); len(e.Problems.Errors()) > 0 {
 			e.DAG = nil
 		}

@@ -32,3 +32,31 @@ func (e Entry) Validation() client.Validation {
 	}
 	return client.Validation{Valid: e.DAG != nil, Errors: documents(e.Problems.Errors()), Warnings: documents(e.Problems.Warnings())}
 }
+
+// DescribeSteps returns the documents of a DAG's steps. An invalid DAG, which is nil, has none.
+func DescribeSteps(d *dag.DAG) []client.DAGStep {
+	steps := []client.DAGStep{}
+	for i := 0; d != nil && i < len(d.Steps); i++ {
+		steps = append(steps, DescribeStep(&d.Steps[i]))
+	}
+	return steps
+}
+
+// DescribeStep returns the document of a step or a handler.
+func DescribeStep(s *dag.Step) client.DAGStep {
+	doc := client.DAGStep{
+		Name: s.Name, ID: s.ID, Depends: append([]string{}, s.Depends...), Description: s.Description, Tags: s.Tags,
+		Command: s.Command, Script: s.Script, Args: s.Args, Function: s.Function, Call: s.Call, Approval: s.Approval,
+		Foreach: s.Foreach != nil, Inputs: s.Inputs, Outputs: s.Outputs,
+	}
+	if s.Prompt != nil {
+		doc.Prompt = s.Prompt.Text
+	}
+	if s.HTTP != nil {
+		doc.URL = s.HTTP.URL
+	}
+	if s.Container != nil {
+		doc.Image = s.Container.Image
+	}
+	return doc
+}

@@ -94,6 +94,18 @@ func (c *contents) get(name string) (Entry, bool) {
 	return c.entries[i], true
 }
 
+// Fresh returns an entry as its file is this moment, so that what was saved is what runs.
+func (f *Folder) Fresh(entry Entry) Entry {
+	if stampOf(entry.Path) == entry.seen {
+		return entry
+	}
+	f.Refresh()
+	if current, ok := f.Get(entry.Name); ok {
+		return current
+	}
+	return LoadFile(entry.Path, f.settings) // which says that it has gone
+}
+
 // Refresh returns once the entries show all that was written before the call.
 func (f *Folder) Refresh() {
 	done := make(chan struct{})

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/user"
 
 	"github.com/spf13/cobra"
 
@@ -38,11 +36,4 @@ func (a *app) decisionCommand(name, done, short string, approve bool) *cobra.Com
 	}
 	cmd.Flags().StringVar(&decision.Note, "note", "", "a `reason` to keep on record")
 	return cmd
-}
-
-func userName() string {
-	if me, err := user.Current(); err == nil {
-		return me.Username
-	}
-	return fmt.Sprint("uid ", os.Getuid())
 }

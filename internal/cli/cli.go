@@ -61,11 +61,12 @@ func (a *app) rootCommand() *cobra.Command {
 
 	addGroup(root, "Workflows", a.runCommand(), a.validateCommand(), a.listCommand(), a.graphCommand(), a.initCommand(), a.importCommand())
 	addGroup(root, "Runs", a.statusCommand(), a.showCommand(), a.logsCommand(), a.cancelCommand(), a.retryCommand(), a.approveCommand(), a.rejectCommand())
+	addGroup(root, "Server", a.serverCommand(), a.tokenCommand(), a.workerCommand(), a.workersCommand())
 	addGroup(root, "Schedules", a.nextCommand(), a.pauseCommand(), a.resumeCommand(), a.backfillCommand())
 	addGroup(root, "Functions", a.fnCommand())
 	addGroup(root, "Data", a.lineageCommand())
-	addGroup(root, "Upkeep", a.pruneCommand(), a.backupCommand())
-	root.AddCommand(a.schemaCommand(), a.completionCommand(), a.versionCommand())
+	addGroup(root, "Upkeep", a.pruneCommand(), a.backupCommand(), a.migrateCommand())
+	root.AddCommand(a.schemaCommand(), a.completionCommand(), a.versionCommand(), a.runnerCommand())
 	return root
 }
 

@@ -84,10 +84,13 @@ func (f *foreground) see(ctx context.Context, start starter) error {
 		}
 	}()
 
-	eng, err := engine.New(f.desk(f.store), engine.Options{
-		MaxSteps: f.maxSteps,
-		Trouble:  func(err error) { f.notice("warning: " + err.Error()) },
-	})
+	options := engine.Options{MaxSteps: f.maxSteps, Trouble: func(err error) { f.notice("warning: " + err.Error()) }}
+	leave, err := f.joinCluster(ctx, f.store, &options, f.logger())
+	if err != nil {
+		return err
+	}
+	defer leave()
+	eng, err := engine.New(f.desk(f.store), options)
 	if err != nil {
 		return err
 	}

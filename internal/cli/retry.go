@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"os"
 
 	"github.com/spf13/cobra"
 
-	"dag_engine/internal/dag"
+	"dag_engine/internal/catalog"
 	"dag_engine/internal/engine"
 	"dag_engine/internal/store"
 )
@@ -51,7 +49,7 @@ func (a *app) retry(ctx context.Context, st *store.Store, id string, o retryOpti
 		if options.Latest, err = a.loadFile(file); err != nil {
 			return err
 		}
-	} else if f.outdated = hasChanged(file, own); f.outdated {
+	} else if f.outdated = catalog.HasChanged(file, own); f.outdated {
 		a.warn(file + " has changed since this run began. The retry uses the run's own definition; add --latest to use the file.")
 	}
 	if f.before, _, err = st.Changes(ctx, id, 0); err != nil {
@@ -60,18 +58,4 @@ func (a *app) retry(ctx context.Context, st *store.Store, id string, o retryOpti
 	return f.see(ctx, func(ctx context.Context, eng *engine.Engine) (*engine.Ticket, error) {
 		return eng.Retry(ctx, id, options)
 	})
-}
-
-// hasChanged reports whether the file is there and means something else than it did.
-func hasChanged(file string, own *dag.DAG) bool {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	current, _ := dag.Load(file)
-	if current == nil {
-		return true
-	}
-	was, errWas := own.Encode()
-	is, errIs := current.Encode()
-	return errWas != nil || errIs != nil || !bytes.Equal(was, is)
 }

@@ -30,8 +30,7 @@ func (a *app) statusCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().VarP(numberFlag{&filter.Limit, 1}, "limit", "n", "list at most N runs")
-	addChoiceFlag(cmd, &filter.Status, "status", "list only runs with this status", string(run.Queued), string(run.Running), string(run.Waiting),
-		string(run.Success), string(run.Failed), string(run.Cancelled), string(run.Skipped))
+	addChoiceFlag(cmd, &filter.Status, "status", "list only runs with this status", run.RunStatuses()...)
 	a.addJSONFlag(cmd)
 	return cmd
 }

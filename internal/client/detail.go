@@ -32,6 +32,24 @@ type DAGStep struct {
 	Command     string   `json:"command,omitempty"`
 	Script      string   `json:"script,omitempty"`
 	Args        []string `json:"args,omitempty"`
+	Function    string   `json:"function,omitempty"`
+	Call        string   `json:"call,omitempty"`
+	Approval    string   `json:"approval,omitempty"`
+	Prompt      string   `json:"prompt,omitempty"`
+	// URL is that of an http step, and Image that of a container.
+	URL     string   `json:"url,omitempty"`
+	Image   string   `json:"image,omitempty"`
+	Foreach bool     `json:"foreach,omitempty"`
+	Inputs  []string `json:"inputs,omitempty"`
+	Outputs []string `json:"outputs,omitempty"`
+}
+
+// RunDefinition is the steps as a run defines them.
+type RunDefinition struct {
+	File string `json:"file"`
+	// Outdated is true if the file now means something else.
+	Outdated bool      `json:"outdated"`
+	Steps    []DAGStep `json:"steps"`
 }
 
 // Source is the text of a DAG's file.

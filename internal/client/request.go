@@ -68,6 +68,11 @@ type RetryRequest struct {
 	Latest bool `json:"latest,omitempty"`
 }
 
+// DecisionRequest goes with an approval or a rejection.
+type DecisionRequest struct {
+	Note string `json:"note,omitempty"`
+}
+
 // BackfillRequest asks for a run of each slot in a period, both ends included.
 type BackfillRequest struct {
 	From time.Time `json:"from"`

@@ -17,6 +17,11 @@ const (
 	Skipped   Status = "skipped"
 )
 
+// RunStatuses lists the statuses that a run can have.
+func RunStatuses() []string {
+	return []string{string(Queued), string(Running), string(Waiting), string(Success), string(Failed), string(Cancelled), string(Skipped)}
+}
+
 // Ended reports whether only a retry can change the status.
 func (s Status) Ended() bool {
 	return s == Success || s == Failed || s == Cancelled || s == Skipped

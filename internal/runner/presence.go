@@ -12,7 +12,11 @@ import (
 // that look at once cannot take each other for a server.
 const presenceFile = "server.lock"
 
+// announceServer returns no file in a cluster, which has no folder.
 func announceServer(dir string) (*os.File, error) {
+	if dir == "" {
+		return nil, nil
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}

@@ -14,8 +14,6 @@ import (
 	"time"
 
 	"dag_engine/internal/engine"
-	"dag_engine/internal/executor"
-	"dag_engine/internal/store"
 )
 
 // checkInterval is how often a runner looks for dead owners and, once its server has gone, for a new one.
@@ -23,12 +21,11 @@ const checkInterval = 250 * time.Millisecond
 
 // Options are a runner's settings.
 type Options struct {
-	MaxSteps int
+	// Engine is completed by Serve.
+	Engine engine.Options
 	// Drain is how long attempts get to finish after TERM.
 	Drain time.Duration
 	Log   *slog.Logger
-	// Lineage is as in engine.Options.
-	Lineage func(*store.Record) *executor.Lineage
 }
 
 // Serve is the body of the process that a Supervisor starts. It returns when it
@@ -44,13 +41,9 @@ func Serve(ctx context.Context, desk *engine.Desk, options Options) error {
 		return fmt.Errorf("a runner is started by \"dag_engine server\": %w", err)
 	}
 	defer server.close()
-	e, err := engine.New(desk, engine.Options{
-		MaxSteps:  options.MaxSteps,
-		Serve:     true,
-		Lineage:   options.Lineage,
-		Committed: server.nudge,
-		Trouble:   func(err error) { go options.Log.Error("[runner] " + err.Error()) },
-	})
+	options.Engine.Serve, options.Engine.Committed = true, server.nudge
+	options.Engine.Trouble = func(err error) { go options.Log.Error("[runner] " + err.Error()) }
+	e, err := engine.New(desk, options.Engine)
 	if err != nil {
 		return err
 	}
@@ -64,7 +57,7 @@ func Serve(ctx context.Context, desk *engine.Desk, options Options) error {
 	nudging := *desk
 	nudging.Nudge = e.Nudge
 	r := runner{engine: e, desk: &nudging, log: options.Log}
-	if r.work(terminated, orphaned); terminated.Err() != nil {
+	if r.work(terminated, orphaned); terminated.Err() != nil && !desk.Store.IsCluster() {
 		r.drain(options.Drain)
 	}
 	return e.Close()
@@ -85,7 +78,9 @@ func (r *runner) work(ctx context.Context, orphaned <-chan struct{}) {
 	defer ticker.Stop()
 	for alone := false; ; {
 		r.settleLost(ctx)
-		if alone {
+		if alone && r.desk.Store.IsCluster() {
+			return // its attempts are on workers, and any other server takes its runs over
+		} else if alone {
 			mode := engine.Working
 			if ServerLives(r.desk.Store.Dir()) {
 				mode = engine.HandingOver

@@ -99,7 +99,7 @@ func (s *Store) ResolveRun(ctx context.Context, part string) (string, error) {
 	case len(ids) == 0:
 		return "", fmt.Errorf("%w: %q is not in %s; \"dag_engine status\" lists the runs", ErrNoRun, part, s.Location())
 	case len(ids) > 1:
-		return "", fmt.Errorf("%q fits several runs, such as %s and %s; give more of the id", part, ids[0], ids[1])
+		return "", fmt.Errorf("%q %w, such as %s and %s; give more of the id", part, ErrAmbiguous, ids[0], ids[1])
 	}
 	return ids[0], nil
 }

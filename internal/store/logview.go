@@ -20,6 +20,9 @@ func (s *Store) ViewLog(ctx context.Context, id LogID) (*LogView, error) {
 	if err != nil {
 		return nil, err
 	}
+	if sized, ok := log.(sizedLog); ok {
+		return &LogView{sized.SectionReader, sized}, nil
+	}
 	file, ok := log.(*os.File)
 	if !ok {
 		held, err := io.ReadAll(log)

@@ -17,6 +17,7 @@ import (
 var (
 	ErrNoDatabase = db.ErrNoDatabase
 	ErrNoRun      = errors.New("no such run")
+	ErrAmbiguous  = errors.New("fits several runs")
 	ErrEnded      = errors.New("the run has already ended")
 	// ErrUnreadable means that what is stored of a run makes no sense.
 	ErrUnreadable = errors.New("the stored run is damaged")
