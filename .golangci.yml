@@ -30,6 +30,7 @@ linters:
             - {pkg: dag_engine/internal/library, desc: *rows}
             - {pkg: dag_engine/internal/cluster, desc: *rows}
             - {pkg: dag_engine/internal/convert, desc: *rows}
+            - {pkg: dag_engine/internal/emit, desc: *rows}
             - {pkg: dag_engine/internal/runner, desc: *rows}
         engine:
           files: ["**/internal/{engine,store,lineage,executor,catalog,auth,run,db,agent,registry,dag,config,client,cron,openlineage}/**"]
