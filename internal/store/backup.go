@@ -47,7 +47,7 @@ func (s *Store) Backup(ctx context.Context, path string, amend func(copied *Stor
 	if err != nil {
 		return b, err
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = os.RemoveAll(scratch) }()
 	draft := filepath.Join(scratch, "db")
 	if err := s.copyTo(ctx, draft, &b, amend); err != nil {
 		return b, err
