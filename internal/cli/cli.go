@@ -65,6 +65,7 @@ func (a *app) rootCommand() *cobra.Command {
 	addGroup(root, "Schedules", a.nextCommand(), a.pauseCommand(), a.resumeCommand(), a.backfillCommand())
 	addGroup(root, "Functions", a.fnCommand())
 	addGroup(root, "Data", a.lineageCommand())
+	addGroup(root, "Agent graphs", a.libraryCommand(), a.workflowCommand(), a.mcpCommand(), a.sdkRootCommand())
 	addGroup(root, "Upkeep", a.pruneCommand(), a.backupCommand(), a.migrateCommand())
 	root.AddCommand(a.schemaCommand(), a.completionCommand(), a.versionCommand(), a.runnerCommand())
 	return root

@@ -1,0 +1,140 @@
+package library
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"dag_engine/internal/client"
+	"dag_engine/internal/dag"
+)
+
+const (
+	dateLayout  = "20060102"
+	stampLayout = "20060102-150405"
+	// inline is what errors call a definition that came in a request.
+	inline = "definition"
+)
+
+// Plan is a valid graph, with all that decides the key of its run.
+type Plan struct {
+	graph *dag.Graph
+	// file is empty for a definition that came in a request, which is taken as it is.
+	file   string
+	suffix *string
+	// at is the one clock reading, for the key and the placeholders.
+	at time.Time
+}
+
+// Plan reads the graph that a request gives or names. It touches no database.
+func (l Library) Plan(request client.WorkflowRequest, now time.Time) (p Plan, err error) {
+	p = Plan{suffix: request.Suffix, at: now}
+	var problems dag.Problems
+	switch given := request.Definition != nil; {
+	case given == (request.Name != "") || given && p.suffix != nil:
+		return p, refusef(InvalidArguments, "give either definition, or name and an optional suffix")
+	case given:
+		p.graph, problems = dag.ParseGraph(inline, request.Definition)
+	case p.suffix != nil && !isWord(*p.suffix):
+		// It ends up in paths and commands, and may come from someone who may not write those.
+		return p, refusef(InvalidArguments, "suffix %.200q may hold only letters, digits, '.', '_' and '-', up to %d in all", *p.suffix, maxWord)
+	default:
+		if p.file, err = l.Find(request.Name); err != nil {
+			return p, err
+		}
+		p.graph, _, problems = read(p.file)
+	}
+	return p, invalid(problems)
+}
+
+func (p Plan) source() string { return cmp.Or(p.file, inline) }
+
+// rotates is true if every start is to be a new run.
+func (p Plan) rotates() bool { return p.file != "" && p.suffix == nil }
+
+// key returns the nth choice of a key, from 1. Only a plan that rotates has more than one.
+func (p Plan) key(n int) string {
+	if p.file == "" {
+		return p.graph.DAG.Name
+	}
+	key := strings.NewReplacer(dates(p.at)...).Replace(p.graph.DAG.Name)
+	switch {
+	case p.suffix == nil:
+		key += "-" + p.at.UTC().Format(stampLayout)
+	case *p.suffix != "":
+		key += "-" + *p.suffix
+	}
+	if n > 1 {
+		key += "-" + strconv.Itoa(n)
+	}
+	return key
+}
+
+// name is that of the run's DAG. A caller that rotates keys itself gets one name for all its runs too.
+func (p Plan) name() string {
+	key := p.graph.DAG.Name
+	if p.file != "" {
+		return key
+	}
+	if n := strings.LastIndexByte(key, '-'); n > 0 && strings.Trim(key[n+1:], "0123456789") == "" {
+		for _, stamped := range []string{key, key[:n]} {
+			base := max(len(stamped)-len(stampLayout)-1, 0)
+			if _, err := time.Parse("-"+stampLayout, stamped[base:]); err == nil && base > 0 {
+				return stamped[:base]
+			}
+		}
+	}
+	return key
+}
+
+func dates(at time.Time) []string {
+	return []string{"{{date}}", at.UTC().Format(dateLayout), "{{datetime}}", at.UTC().Format(stampLayout)}
+}
+
+// fill returns the definition under a key, with its placeholders filled. Those of dates stay if at is zero.
+func (p Plan) fill(key string, at time.Time) json.RawMessage {
+	pairs := []string{"{{key}}", key}
+	if !at.IsZero() {
+		pairs = append(pairs, dates(at)...)
+	}
+	return p.graph.Rewrite(key, strings.NewReplacer(pairs...).Replace)
+}
+
+// build is fill for the engine.
+func (p Plan) build(key string, at time.Time) (*dag.DAG, error) {
+	graph := p.graph
+	if p.file != "" {
+		var problems dag.Problems
+		if graph, problems = dag.ParseGraph(p.file+", with its placeholders filled", p.fill(key, at)); graph == nil {
+			return nil, invalid(problems)
+		}
+	}
+	d := *graph.DAG
+	d.Name = p.name()
+	return &d, nil
+}
+
+// fingerprint is that of the definition that build gives.
+func (p Plan) fingerprint(key string, at time.Time) (string, error) {
+	d, err := p.build(key, at)
+	if err != nil {
+		return "", err
+	}
+	return fingerprint(d), nil
+}
+
+// fingerprint stands for what a graph does: not its order, nor text that is only displayed.
+func fingerprint(d *dag.DAG) string {
+	steps := slices.SortedFunc(slices.Values(d.Steps), func(a, b dag.Step) int { return strings.Compare(a.Name, b.Name) })
+	for i := range steps {
+		steps[i].Description, steps[i].Depends = "", slices.Sorted(slices.Values(steps[i].Depends))
+	}
+	encoded, _ := json.Marshal(steps) // a step always has a JSON form
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:16])
+}

@@ -1,0 +1,57 @@
+package library
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"dag_engine/internal/dag"
+)
+
+// Save copies the valid graph in a file into a folder, whole or not at all. It
+// replaces another graph of that name only if forced.
+func Save(folder, name, file string, force bool) (path string, err error) {
+	if err := checkName(name); err != nil {
+		return "", err
+	}
+	source, problems := dag.ReadSource(file)
+	if problems == nil {
+		_, problems = dag.ParseGraph(file, source)
+	}
+	if problems != nil {
+		return "", problems
+	}
+	path = filepath.Join(folder, name+extension)
+	if _, stored, _ := read(path); bytes.Equal(stored, source) {
+		return path, nil
+	}
+	draft, err := writeDraft(folder, source)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = os.Remove(draft) }()
+	if force {
+		return path, os.Rename(draft, path)
+	}
+	if err = os.Link(draft, path); errors.Is(err, fs.ErrExist) {
+		err = refusef(InvalidArguments, "%s holds another graph (choose another name, or add --force to replace it)", path)
+	}
+	return path, err
+}
+
+func writeDraft(folder string, source []byte) (path string, err error) {
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		return "", err
+	}
+	draft, err := os.CreateTemp(folder, ".saving-")
+	if err != nil {
+		return "", err
+	}
+	_, err = draft.Write(source)
+	if err := errors.Join(err, draft.Chmod(0o644), draft.Sync(), draft.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(draft.Name()))
+	}
+	return draft.Name(), nil
+}

@@ -1,0 +1,67 @@
+package mcp
+
+import (
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"dag_engine/internal/library"
+)
+
+// schema only guides the model. The library checks a request, and words what is wrong with it.
+type schema map[string]any
+
+func typed(kind, description string) schema { return schema{"type": kind, "description": description} }
+func text(description string) schema        { return typed("string", description) }
+
+func listOf(item schema, description string) schema {
+	return schema{"type": "array", "items": item, "description": description}
+}
+
+func object(properties schema, required ...string) schema {
+	return schema{"type": "object", "properties": properties, "required": required}
+}
+
+func workflowTool() *mcp.Tool {
+	return &mcp.Tool{
+		Name: "workflow",
+		Description: `Run a graph of coding-agent prompts, and mend it in place. Finished nodes are never paid for twice.
+- start (definition, or name and suffix): returns at once. The same key and graph give the earlier run, with reused: true.
+- load (name, suffix): the stored graph with its placeholders filled; starts nothing.
+- snapshot, attach (run_id): the state now.
+- wait (run_id, detach): with detach false, blocks until the run ends.
+- cancel (run_id, reason).
+- retry (run_id, node_id or node_ids, prompt): reruns failed and cancelled nodes, and what they blocked.
+- amend (run_id, definition): reruns changed and added nodes, and their descendants.
+- send (run_id, node_id, message): continues that node's conversation.`,
+		InputSchema: object(schema{
+			"action":     schema{"type": "string", "enum": library.Actions()},
+			"definition": definitionSchema(),
+			"name":       text("a stored graph, from list_graphs"),
+			"suffix":     text("ends the key of a stored graph; without it, every start is a new run"),
+			"run_id":     text("from an earlier answer"),
+			"detach":     typed("boolean", "false makes wait block"),
+			"reason":     text("why the run is cancelled"),
+			"node_id":    text("one node"),
+			"node_ids":   listOf(text("a node"), "several nodes to retry"),
+			"prompt":     text("replaces the prompt of the one node that is retried"),
+			"message":    text("what to say to the node's agent"),
+		}, "action"),
+	}
+}
+
+func definitionSchema() schema {
+	node := object(schema{
+		"id":            text("unique in the graph"),
+		"prompt":        text("must stand alone: pass data between nodes through files"),
+		"category":      text("picks the agent: quick, unspecified-low, unspecified-high, deep, writing, or another that is configured"),
+		"subagent_type": text("an agent, such as claude or codex, in place of a category"),
+		"model":         text("goes with subagent_type"),
+		"dependsOn":     listOf(text("a node's id"), "nodes that must complete first"),
+		"label":         text("only displayed"),
+		"load_skills":   listOf(text("a skill's name"), "skills to put before the prompt"),
+		"check":         text("a shell command that must exit 0 once the agent has answered"),
+		"command":       text("a shell command, in place of a prompt"),
+		"timeout_sec":   typed("number", "for each attempt"),
+		"retry_policy":  object(schema{"limit": typed("integer", "attempts after the first"), "interval_sec": typed("number", "between attempts")}, "limit"),
+	}, "id")
+	return object(schema{"key": text("identifies the run"), "name": text("only displayed"), "nodes": listOf(node, "at least one")}, "key", "nodes")
+}

@@ -1,0 +1,119 @@
+export interface RetryPolicy {
+  /** How many attempts may follow the first. */
+  limit?: number;
+  interval_sec?: number;
+  backoff?: number;
+  max_interval_sec?: number;
+  exit_codes?: number[];
+}
+
+interface NodeBase {
+  id: string;
+  /** Only orders: pass data between nodes through files. */
+  dependsOn?: string[];
+  label?: string;
+  description?: string;
+  task_summary?: string;
+  timeout_sec?: number;
+  retry_policy?: RetryPolicy;
+}
+
+interface PromptBase extends NodeBase {
+  prompt: string;
+  load_skills?: string[];
+  /** A shell command that must exit 0 once the agent has answered. */
+  check?: string;
+}
+
+export type Node =
+  | (PromptBase & { category: string })
+  | (PromptBase & { subagent_type: string; model?: string })
+  | (NodeBase & { command: string });
+
+export interface Definition {
+  key: string;
+  name?: string;
+  nodes: Node[];
+}
+
+export interface Builder extends Definition {
+  node(node: Node): Builder;
+}
+
+type State = "running" | "waiting" | "completed" | "failed" | "cancelled" | "skipped";
+
+export interface NodeState {
+  state: State | "pending" | "retrying";
+  output: string;
+  error: string;
+  attempts: number;
+  cost_usd?: number;
+}
+
+export interface Answer {
+  run_id: string;
+  key: string;
+  status: State | "queued";
+  reused?: boolean;
+  nodes: Record<string, NodeState>;
+}
+
+/** A run, with the state that it had when the handle was made. */
+export interface Handle extends Answer {
+  reused: boolean;
+  /** Resolves when the run ends, in any status. */
+  done(): Promise<Answer>;
+  cancel(reason?: string): Promise<Answer>;
+}
+
+export interface RetryOptions {
+  node_id?: string;
+  node_ids?: string[];
+  /** Replaces the prompt of the one node named. */
+  prompt?: string;
+}
+
+export type LoadRequest = { action: "load"; name: string; suffix?: string };
+
+export type RunRequest =
+  | { action: "start"; definition: Definition }
+  | { action: "start"; name: string; suffix?: string }
+  | { action: "snapshot" | "attach"; run_id: string }
+  | { action: "wait"; run_id: string; detach?: boolean }
+  | { action: "cancel"; run_id: string; reason?: string }
+  | ({ action: "retry"; run_id: string } & RetryOptions)
+  | { action: "amend"; run_id: string; definition: Definition }
+  | { action: "send"; run_id: string; node_id: string; message: string };
+
+export type RefusalCode =
+  | "invalid_arguments"
+  | "invalid_definition"
+  | "invalid_amendment"
+  | "definition_conflict"
+  | "run_not_found"
+  | "node_not_found"
+  | "node_not_retryable"
+  | "node_not_continuable"
+  | "amend_running_node";
+
+/** What a refused request throws. Nothing was changed. */
+export class Refusal extends Error {
+  constructor(code: RefusalCode, message: string);
+  code: RefusalCode;
+}
+
+export function workflow(request: LoadRequest): Promise<{ key: string; definition: Definition }>;
+export function workflow(request: RunRequest): Promise<Answer>;
+/** Gives an answer the methods of a handle. */
+export function handle(answer: Answer): Handle;
+
+export function define(graph: { key: string; name?: string }): Builder;
+export function start(definition: Definition): Promise<Handle>;
+export function attach(run_id: string): Promise<Handle>;
+export function snapshot(run_id: string): Promise<Answer>;
+/** Resolves when the run ends, in any status. */
+export function wait(run_id: string): Promise<Answer>;
+export function cancel(run_id: string, reason?: string): Promise<Answer>;
+export function retry(run_id: string, options?: RetryOptions): Promise<Handle>;
+export function amend(run_id: string, definition: Definition): Promise<Handle>;
+export function send(run_id: string, node_id: string, message: string): Promise<Handle>;
