@@ -41,6 +41,14 @@ type Mount struct {
 	http.Handler
 }
 
+// LineageMount mounts a route of Marquez's API, where only a GET changes nothing.
+func LineageMount(method, path string, handler http.Handler) Mount {
+	if method == http.MethodGet {
+		return Mount{method, path, auth.Read, handler}
+	}
+	return Mount{method, path, auth.Operate, handler}
+}
+
 // API is the server's http.Handler.
 type API struct {
 	Options

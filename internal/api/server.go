@@ -1,12 +1,10 @@
 package api
 
 import (
-	"errors"
 	"net/http"
 
 	"dag_engine/internal/auth"
 	"dag_engine/internal/client"
-	"dag_engine/internal/registry"
 	"dag_engine/internal/run"
 )
 
@@ -21,7 +19,6 @@ func (a *API) serverRoutes() []route {
 		get("/api/workers", auth.Read, "List a cluster's workers, and what they hold", func(r *http.Request) (client.WorkerList, error) {
 			return a.store.Workers(r.Context())
 		}),
-		get("/api/functions/{id}", auth.Read, "Describe a function of the registry", describeFunction),
 		get("/api/openapi.json", auth.Read, "Get this description", func(*http.Request) (any, error) { return a.describe(), nil }),
 		get("/healthz", auth.Public, "Say whether the server can read its database", a.health),
 		raw[none, string](http.MethodGet, "/metrics", auth.Read, "Get metrics for Prometheus", a.metrics),
@@ -32,23 +29,6 @@ func (a *API) switcher(action string, do func()) func(*http.Request, none) (clie
 	return func(r *http.Request, _ none) (client.SchedulerStatus, error) {
 		do()
 		return a.Scheduler.Status(), a.audit(r.Context(), client.AuditEntry{Action: action})
-	}
-}
-
-func describeFunction(r *http.Request) (client.Function, error) {
-	var function client.Function
-	functions, err := registry.Open()
-	if err == nil {
-		defer functions.Close()
-		function, err = functions.Describe(r.Context(), r.PathValue("id"))
-	}
-	switch {
-	case errors.Is(err, registry.ErrNotFound):
-		return function, fail(http.StatusNotFound, "function_not_found", "%v", err)
-	case err != nil:
-		return function, fail(http.StatusServiceUnavailable, "registry_unavailable", "%v", err)
-	default:
-		return function, nil
 	}
 }
 

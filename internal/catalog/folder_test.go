@@ -133,7 +133,7 @@ func TestOnlyChangedFilesAreParsed(t *testing.T) {
 
 	fresh := t.TempDir() + "/a.yaml"
 	must(t, os.WriteFile(fresh, nil, 0o600))
-	if written := time.Now(); stampOf(fresh) != (stamp{}) && time.Since(written) < coarsestClock/2 {
+	if written := time.Now(); stampOf(fresh).ifSettled() != (stamp{}) && time.Since(written) < coarsestClock/2 {
 		t.Error("the stamp of a file that may be written again within the same tick is trusted")
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
@@ -139,11 +138,7 @@ func (a *app) startServices(ctx context.Context, desk *engine.Desk, folder *cata
 
 func marquezMounts(st *store.Store, log *slog.Logger) (mounts []api.Mount) {
 	for _, route := range marquez.Routes(st.DB, log) {
-		needs := auth.Operate
-		if route.Method == http.MethodGet {
-			needs = auth.Read
-		}
-		mounts = append(mounts, api.Mount{Method: route.Method, Path: route.Path, Needs: needs, Handler: route.Handler})
+		mounts = append(mounts, api.LineageMount(route.Method, route.Path, route.Handler))
 	}
 	return mounts
 }
