@@ -10,6 +10,8 @@ type Failure struct {
 	Detail string `json:"detail"`
 	// Errors holds the faults of an invalid definition.
 	Errors []Problem `json:"errors,omitempty"`
+	// Refusal repeats Code and Detail, for the callers of a workflow action.
+	Refusal *WorkflowError `json:"error,omitempty"`
 }
 
 func (f *Failure) Error() string { return f.Code + ": " + f.Detail }

@@ -32,9 +32,14 @@ type Library struct {
 	Folders []string
 }
 
-// Here returns the library of the current directory and environment.
+// Here is At for the current directory.
 func Here() (Library, error) {
 	dir, err := os.Getwd()
+	return At(dir), err
+}
+
+// At returns the library of a directory, under this process's environment.
+func At(dir string) Library {
 	l := Library{Dir: dir}
 	home, _ := UserFolder() // a user without a home has one folder less
 	for _, folder := range append(filepath.SplitList(os.Getenv("OMO_DAG_LIBRARY")), folderIn(dir), home) {
@@ -47,7 +52,7 @@ func Here() (Library, error) {
 			l.Folders = append(l.Folders, folder)
 		}
 	}
-	return l, err
+	return l
 }
 
 func folderIn(dir string) string { return filepath.Join(dir, ".omo", "dags") }
