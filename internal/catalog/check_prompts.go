@@ -18,8 +18,10 @@ func checkPrompts(d *dag.DAG, path string, settings config.Agents) (problems dag
 		if step.Prompt == nil {
 			continue
 		}
+		// A labelled worker has programs and folders of its own.
+		elsewhere := step.Worker != "" || d.Worker != ""
 		_, noAgent := agent.Choose(*step.Prompt, settings, func(program string) bool {
-			if !strings.Contains(program, "/") && sets(d, step, "PATH") {
+			if elsewhere || !strings.Contains(program, "/") && sets(d, step, "PATH") {
 				return true // only the attempt can tell
 			}
 			if _, asked := onPath[program]; !asked {
@@ -28,7 +30,10 @@ func checkPrompts(d *dag.DAG, path string, settings config.Agents) (problems dag
 			}
 			return onPath[program]
 		})
-		_, noSkill := agent.Skills(step.Prompt.Skills, settings.SkillDirs)
+		var noSkill error
+		if !elsewhere {
+			_, noSkill = agent.Skills(step.Prompt.Skills, settings.SkillDirs)
+		}
 		for _, err := range []error{noAgent, noSkill} {
 			if err != nil && !reported[err.Error()] {
 				reported[err.Error()] = true
