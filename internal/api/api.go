@@ -45,6 +45,8 @@ type Mount struct {
 func LineageMount(method, path string, handler http.Handler) Mount {
 	if method == http.MethodGet {
 		return Mount{method, path, auth.Read, handler}
+	} else if strings.HasPrefix(path, "/api/v1/lineage") {
+		return Mount{method, path, auth.SendLineage, handler}
 	}
 	return Mount{method, path, auth.Operate, handler}
 }

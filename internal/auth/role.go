@@ -16,11 +16,12 @@ const (
 	// Public asks nothing, not even who the caller is.
 	Public Permission = "public"
 	// Identify is held by every role.
-	Identify   Permission = "identify"
-	Read       Permission = "read"
-	Start      Permission = "start"
-	Operate    Permission = "operate"
-	Administer Permission = "administer"
+	Identify    Permission = "identify"
+	Read        Permission = "read"
+	Start       Permission = "start"
+	SendLineage Permission = "send_lineage"
+	Operate     Permission = "operate"
+	Administer  Permission = "administer"
 )
 
 // Role is a set of permissions.
@@ -29,14 +30,16 @@ type Role string
 // The roles.
 const (
 	// Trigger is for webhooks: it starts one DAG and sees nothing.
-	Trigger  Role = "trigger"
+	Trigger Role = "trigger"
+	// Lineage is for producers of events: it sends them and sees nothing.
+	Lineage  Role = "lineage"
 	Viewer   Role = "viewer"
 	Operator Role = "operator"
 	Admin    Role = "admin"
 )
 
 // Roles lists every role, weakest first.
-func Roles() []Role { return []Role{Trigger, Viewer, Operator, Admin} }
+func Roles() []Role { return []Role{Trigger, Lineage, Viewer, Operator, Admin} }
 
 // Has reports whether the role holds a permission.
 func (r Role) Has(p Permission) bool {
@@ -47,6 +50,8 @@ func (r Role) Has(p Permission) bool {
 		return r == Viewer || r == Operator || r == Admin
 	case Start:
 		return r == Trigger || r == Operator || r == Admin
+	case SendLineage:
+		return r == Lineage || r == Operator || r == Admin
 	case Operate:
 		return r == Operator || r == Admin
 	case Administer:

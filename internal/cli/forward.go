@@ -9,8 +9,8 @@ import (
 	"dag_engine/internal/store"
 )
 
-// forwardingGrace is the most that a command waits for the lineage backend after its run has ended.
-const forwardingGrace = time.Second
+// forwardingGrace is the most that a command waits for the lineage backend on its way out.
+const forwardingGrace = 500 * time.Millisecond
 
 // forwardLineage sends the engine's events to the configured backend, if there
 // is one, until stop is called. Whatever is unsent by then stays for the next process.

@@ -17,6 +17,7 @@ import (
 type runnerOptions struct {
 	maxSteps int
 	drain    time.Duration
+	lineage  stepLineage
 }
 
 func addRunnerFlags(cmd *cobra.Command, o *runnerOptions) {
@@ -35,6 +36,8 @@ func (a *app) runnerCommand() *cobra.Command {
 		RunE:   a.configured(func(ctx context.Context, _ []string) error { return a.runner(ctx, o) }),
 	}
 	addRunnerFlags(cmd, &o)
+	cmd.Flags().StringVar(&o.lineage.serverURL, "server-url", "", "the `address` to which steps report lineage")
+	cmd.Flags().BoolVar(&o.lineage.needsKey, "server-needs-key", false, "give steps a key for that")
 	return cmd
 }
 
@@ -45,6 +48,7 @@ func (a *app) runnerCommandLine(st *store.Store, o runnerOptions) ([]string, err
 		return nil, err
 	}
 	words := []string{self, "runner", "--max-steps", strconv.Itoa(o.maxSteps), "--drain", o.drain.String(), "--dags-dir", a.config.DagsDir}
+	words = append(words, "--server-url", o.lineage.serverURL, "--server-needs-key="+strconv.FormatBool(o.lineage.needsKey))
 	if a.config.File != "" {
 		words = append(words, "--config", a.config.File)
 	}
@@ -61,6 +65,9 @@ func (a *app) runner(ctx context.Context, o runnerOptions) error {
 	}
 	defer st.Close()
 	options := runner.Options{Engine: engine.Options{MaxSteps: o.maxSteps}, Drain: o.drain, Log: a.logger()}
+	if err := o.lineage.offer(ctx, st, &options.Engine); err != nil {
+		return err
+	}
 	leave, err := a.joinCluster(ctx, st, &options.Engine, options.Log)
 	if err != nil {
 		return err

@@ -43,6 +43,7 @@ running ones get --drain to finish, and the next server resumes the rest.`,
 		RunE:    a.configured(func(ctx context.Context, _ []string) error { return a.server(ctx, o) }),
 	}
 	cmd.Flags().BoolVar(&o.scheduler, "scheduler", false, "start runs on their schedules")
+	cmd.Flags().StringVar(&a.flags.LineageURL, "lineage-url", "", "also forward the engine's lineage events to this `address` (key in DAG_ENGINE_LINEAGE_KEY)")
 	addListenFlags(cmd, &o.listenOptions)
 	addRunnerFlags(cmd, &o.runnerOptions)
 	return cmd
@@ -89,6 +90,12 @@ func (a *app) server(ctx context.Context, o serverOptions) error {
 		Gate:   &auth.Gate{Tokens: auth.Tokens{DB: st.DB}, Local: o.isTokenless(), BasePath: o.basePath},
 		Mounts: marquezMounts(st, log),
 	})
+	stopForwarding, err := a.forwardLineage(ctx, st, func(text string) { log.Warn("[lineage] " + text) })
+	if err != nil {
+		return err
+	}
+	defer stopForwarding()
+	o.lineage = o.stepLineage(listener)
 	command, err := a.runnerCommandLine(st, o.runnerOptions)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package openlineage
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -141,13 +142,11 @@ func withoutURL(err error) error {
 // cause finds the explanation in the body of an error.
 func cause(body []byte) string {
 	var said struct {
-		Message string
-		Errors  []string
+		Message, Detail string
+		Errors          []string
 	}
-	text := string(body)
-	if json.Unmarshal(body, &said) == nil && (said.Message != "" || len(said.Errors) > 0) {
-		text = said.Message + " " + strings.Join(said.Errors, "; ")
-	}
+	_ = json.Unmarshal(body, &said) // Any other body is shown as it is.
+	text := cmp.Or(said.Message, said.Detail, strings.Join(said.Errors, "; "), string(body))
 	return fmt.Sprintf("%.500s", strings.Join(strings.Fields(text), " "))
 }
 
