@@ -76,7 +76,7 @@ type runner struct {
 func (r *runner) work(ctx context.Context, orphaned <-chan struct{}) {
 	ticker := time.NewTicker(checkInterval)
 	defer ticker.Stop()
-	for alone := false; ; {
+	for alone, last := false, engine.Working; ; {
 		r.settleLost(ctx)
 		if alone && r.desk.Store.IsCluster() {
 			return // its attempts are on workers, and any other server takes its runs over
@@ -87,7 +87,10 @@ func (r *runner) work(ctx context.Context, orphaned <-chan struct{}) {
 			}
 			if r.engine.SetMode(mode) == 0 {
 				return
+			} else if mode == engine.HandingOver && mode != last {
+				r.log.Info("[runner] a new server has come; handing runs over as their steps end")
 			}
+			last = mode
 		}
 		select {
 		case <-ctx.Done():
@@ -112,6 +115,7 @@ func (r *runner) settleLost(ctx context.Context) {
 
 func (r *runner) drain(limit time.Duration) {
 	held := r.engine.SetMode(engine.Draining)
+	r.log.Info(fmt.Sprintf("[runner] draining %d runs", held))
 	for deadline := time.Now().Add(limit); held > 0 && time.Now().Before(deadline); held = r.engine.SetMode(engine.Draining) {
 		time.Sleep(20 * time.Millisecond)
 	}
