@@ -22,6 +22,7 @@ var suites = []struct {
 	run  func(context.Context, *bench) error
 }{
 	{"steps", stepsSuite},
+	{"lineage", lineageSuite},
 	{"marquez-cli", marquezCLISuite},
 	{"function", functionSuite},
 }

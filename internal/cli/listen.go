@@ -21,6 +21,7 @@ import (
 type listenOptions struct {
 	host, basePath  string
 	port            int
+	lineagePorts    []int
 	tlsCert, tlsKey string
 	auth            string
 }
@@ -29,6 +30,7 @@ func addListenFlags(cmd *cobra.Command, o *listenOptions) {
 	o.port = 8090
 	flags := cmd.Flags()
 	flags.Var(numberFlag{&o.port, 0}, "port", "listen on this port; 0 takes any that is free")
+	flags.IntSliceVar(&o.lineagePorts, "lineage-port", nil, "also listen on this `port`, such as Marquez's 5000; may be repeated")
 	flags.StringVar(&o.host, "host", "127.0.0.1", "listen on this `address`; any but loopback implies --auth token")
 	flags.StringVar(&o.basePath, "base-path", "", "the `prefix` under which a proxy shows the server; implies --auth token")
 	flags.StringVar(&o.tlsCert, "tls-cert", "", "serve HTTPS with the certificate in this `file`")

@@ -67,6 +67,10 @@ func (a *app) server(ctx context.Context, o serverOptions) error {
 		return err
 	}
 	defer listener.Close()
+	lineageListeners, err := o.listenForLineage()
+	if err != nil {
+		return err
+	}
 	st, err := a.open(ctx, a.config.ProjectDatabase(), true)
 	if err != nil {
 		return err
@@ -116,6 +120,7 @@ func (a *app) server(ctx context.Context, o serverOptions) error {
 
 	failed := make(chan error, 1)
 	go func() { failed <- o.serve(listener, handler, log) }()
+	o.serveLineage(lineageListeners, handler, log, failed)
 	log.Info(fmt.Sprintf("[server] listening on %s, with %d DAGs in %s and the database %s",
 		o.address(listener), len(folder.Entries()), folder.Dir(), st.Location()))
 	select {

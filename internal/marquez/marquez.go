@@ -171,11 +171,7 @@ func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	} else if r.Context().Err() == nil {
 		s.log.Error("[lineage] " + r.Pattern + ": " + err.Error())
 	}
-	Refuse(w, code, err.Error())
-}
-
-// Refuse sends an error in the form that Marquez's clients read.
-func Refuse(w http.ResponseWriter, code int, message string) {
+	message := err.Error()
 	document := object{"code": code, "message": message}
 	if code == http.StatusUnprocessableEntity {
 		document["errors"] = []string{message}
