@@ -64,12 +64,10 @@ func (a *app) libraryShow(_ context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	err = a.report(graph, func(st view.Style) string { return st.GraphSource(graph, view.IsTerminal(a.stdout)) })
-	if err != nil || graph.Validation.Valid {
-		return err
+	if !graph.Validation.Valid && !a.json {
+		defer a.tell(view.GraphErrors(graph))
 	}
-	a.tell(view.GraphErrors(graph))
-	return exitMisuse
+	return a.report(graph, func(st view.Style) string { return st.GraphSource(graph, view.IsTerminal(a.stdout)) })
 }
 
 func (a *app) librarySaveCommand() *cobra.Command {
