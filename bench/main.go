@@ -23,6 +23,8 @@ var suites = []struct {
 }{
 	{"steps", stepsSuite},
 	{"lineage", lineageSuite},
+	{"server", serverSuite},
+	{"cluster", clusterSuite},
 	{"marquez-cli", marquezCLISuite},
 	{"function", functionSuite},
 }

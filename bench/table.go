@@ -78,11 +78,7 @@ func (r row) cells(got results, peers []string) []string {
 	}
 	var verdicts []string
 	for _, target := range r.targets {
-		if asks, met := target(got); met {
-			verdicts = append(verdicts, asks+": met")
-		} else {
-			verdicts = append(verdicts, asks+": **missed**")
-		}
+		verdicts = append(verdicts, verdict(target(got)))
 	}
 	return append(cells, strings.Join(verdicts, "; "))
 }
