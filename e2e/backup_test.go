@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"syscall"
 	"testing"
 )
 
@@ -59,4 +60,29 @@ func TestBackupAndRestoreAsDocumented(t *testing.T) {
 	}
 	s.exits(0, "retry", held)
 	s.expect("hold", "status=success", "attempts=2")
+}
+
+func TestRestoredServerRepeatsNothing(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.writeDAG("parent", "steps: [{name: a, call: once}]\n")
+	s.writeDAG("once", `max_active_runs: 1
+steps: [{name: a, retry_policy: {limit: 3}, command: 'echo "$DAG_RUN_ID" >> launches; until test -e release; do sleep 0.02; done'}]
+`)
+	server := s.startServer()
+	server.trigger("parent")
+	s.awaitFile("launches")
+	queued := server.trigger("once")
+	s.exits(0, "backup", "backups/monday.db").awaitOutput("3 unfinished runs")
+	s.write("release", "")
+	s.await("run", "id="+queued, "status=success")
+	server.signal(syscall.SIGINT)
+	server.exits(0)
+
+	s.launch(s.command("sh", "-ec", documented(s, "Restore"))).exits(0)
+	fresh := s.startServer().trigger("once") // It would queue behind any that was resumed.
+	s.await("run", "id="+fresh, "status=success")
+	if got := launches(s); len(got) != 3 {
+		t.Errorf("launched %q", got)
+	}
 }

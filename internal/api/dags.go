@@ -135,6 +135,16 @@ func (a *API) backfill(r *http.Request, body client.BackfillRequest) (client.Bac
 	} else if body.From.IsZero() || body.To.IsZero() {
 		return client.Backfilled{}, badRequest(`from and to are both needed, as in "2026-01-31T00:00:00Z"`)
 	}
+	if body.DryRun {
+		slots, err := scheduler.PastSlots(a.Folder.Fresh(entry), body.From, body.To)
+		if err == nil {
+			slots, err = a.store.UncoveredSlots(r.Context(), entry.Name, slots)
+		}
+		for i, slot := range slots {
+			slots[i] = slot.UTC()
+		}
+		return client.Backfilled{DAG: entry.Name, RunIDs: []string{}, Slots: slots}, err
+	}
 	ids, err := scheduler.Backfill(r.Context(), a.Desk, a.Folder.Fresh(entry), a.WorkDir, body.From, body.To)
 	if len(ids) > 0 {
 		err = cmp.Or(err, a.audit(r.Context(), client.AuditEntry{Action: "backfill", DAG: entry.Name, Detail: body.From.String() + " to " + body.To.String()}))

@@ -13,6 +13,7 @@ import (
 	"dag_engine/internal/auth"
 	"dag_engine/internal/catalog"
 	"dag_engine/internal/client"
+	"dag_engine/internal/cron"
 	"dag_engine/internal/dag"
 )
 
@@ -41,7 +42,7 @@ func (a *API) getDAG(w http.ResponseWriter, r *http.Request) error {
 	}
 	source, _ := readSource(entry.Path) // the validation says why there is none
 	text, _ := dag.Text(entry.Path, source)
-	detail.Source, detail.Revision = string(text), revision(source)
+	detail.Source, detail.Revision, detail.HostZone = string(text), revision(source), cron.HostZone()
 	if d := entry.DAG; d != nil {
 		for _, param := range d.Params {
 			detail.Params = append(detail.Params, client.Param(param))

@@ -8,7 +8,6 @@ import (
 
 	"dag_engine/internal/client"
 	"dag_engine/internal/engine"
-	"dag_engine/internal/store"
 )
 
 func (a *app) approveCommand() *cobra.Command {
@@ -26,9 +25,9 @@ func (a *app) decisionCommand(name, done, short string, approve bool) *cobra.Com
 		Short:             short,
 		Args:              takes(2, 2),
 		ValidArgsFunction: byPosition(a.completeRuns, a.completeRunSteps),
-		RunE: a.configured(a.withRun(func(ctx context.Context, st *store.Store, id string, rest []string) error {
+		RunE: a.anywhere(a.withRun(func(ctx context.Context, at site, id string, rest []string) error {
 			decision.By = userName()
-			if err := a.desk(st).Decide(ctx, id, rest[0], decision); err != nil {
+			if err := at.Decide(ctx, id, rest[0], decision); err != nil {
 				return err
 			}
 			return a.print(fmt.Sprintf("%s %s of run %s.\n", done, rest[0], client.ShortID(id)))

@@ -36,7 +36,7 @@ A server on the same database is left to run them; without one they run here.`,
   dag_engine backfill etl --from 2026-01-31T09:00 --dry-run`,
 		Args:              takes(1, 1),
 		ValidArgsFunction: byPosition(a.completeDAGsOrFiles),
-		RunE:              a.configured(func(ctx context.Context, args []string) error { return a.backfill(ctx, args[0], o) }),
+		RunE:              a.anywhere(func(ctx context.Context, args []string) error { return a.backfill(ctx, args[0], o) }),
 	}
 	cmd.Flags().StringVar(&o.from, "from", "", "the first `date` or time")
 	cmd.Flags().StringVar(&o.to, "to", "", "the last `date` or time (default now)")
@@ -53,7 +53,7 @@ type backfilled struct {
 }
 
 func (a *app) backfill(ctx context.Context, fileOrName string, o backfillOptions) error {
-	d, path, err := a.loadDAG(fileOrName)
+	d, path, err := a.loadDAG(ctx, fileOrName)
 	if err != nil {
 		return err
 	}
@@ -66,11 +66,11 @@ func (a *app) backfill(ctx context.Context, fileOrName string, o backfillOptions
 	if err != nil {
 		return err
 	}
-	st, err := a.open(ctx, a.config.ProjectDatabase(), !o.dryRun)
+	at, err := a.reach(ctx, a.config.ProjectDatabase(), !o.dryRun)
 	open := slots
 	if err == nil {
-		defer st.Close()
-		open, err = st.UncoveredSlots(ctx, d.Name, slots)
+		defer at.Close()
+		open, err = at.UncoveredSlots(ctx, d.Name, slots)
 	}
 	if err != nil && !errors.Is(err, store.ErrNoDatabase) {
 		return err
@@ -85,16 +85,12 @@ func (a *app) backfill(ctx context.Context, fileOrName string, o backfillOptions
 		})
 	}
 
-	workDir, err := os.Getwd()
-	if err != nil {
-		return err
-	}
 	doc, done := backfilled{DAG: d.Name}, "ran"
 	var outcome error
-	if st.Dir() == "" || runner.ServerLives(st.Dir()) {
+	if here, ok := at.(*local); !ok || here.Dir() == "" || runner.ServerLives(here.Dir()) {
 		done = "queued"
-		doc.RunIDs, err = scheduler.Backfill(ctx, a.desk(st), entry, workDir, from, to)
-	} else if doc.RunIDs, err = a.backfillHere(ctx, st, o.foregroundOptions, entry, workDir, open); errors.Is(err, exitFailed) {
+		doc.RunIDs, err = at.Backfill(ctx, entry, from, to)
+	} else if doc.RunIDs, err = a.backfillHere(ctx, here.Store, o.foregroundOptions, entry, open); errors.Is(err, exitFailed) {
 		outcome, err = err, nil
 	}
 	if err != nil || o.quiet && !a.json {
@@ -104,7 +100,11 @@ func (a *app) backfill(ctx context.Context, fileOrName string, o backfillOptions
 }
 
 // backfillHere runs the slots in the foreground. One that fails does not stop the rest, but makes the error exitFailed.
-func (a *app) backfillHere(ctx context.Context, st *store.Store, o foregroundOptions, entry catalog.Entry, workDir string, slots []time.Time) (ids []string, outcome error) {
+func (a *app) backfillHere(ctx context.Context, st *store.Store, o foregroundOptions, entry catalog.Entry, slots []time.Time) (ids []string, outcome error) {
+	workDir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
 	shown := *a
 	if a.json { // stdout is for our one document, and not for each run's
 		shown.json, shown.stdout = false, a.stderr

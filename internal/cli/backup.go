@@ -27,7 +27,7 @@ It is safe beside a live server. In the copy, runs that have not ended are close
 as lost, so that a restore repeats no step by itself.`,
 		Example: "  dag_engine backup ~/backups/dag_engine-$(date +%F).db",
 		Args:    takes(1, 1),
-		RunE:    a.configured(func(ctx context.Context, args []string) error { return a.backup(ctx, args[0]) }),
+		RunE:    a.onDatabase(func(ctx context.Context, args []string) error { return a.backup(ctx, args[0]) }),
 	}
 	a.addJSONFlag(cmd)
 	return cmd

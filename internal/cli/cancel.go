@@ -30,8 +30,8 @@ func (a *app) cancelCommand() *cobra.Command {
 Its steps get TERM, and KILL five seconds later. Then its handlers run.`,
 		Args:              takes(1, 1),
 		ValidArgsFunction: byPosition(a.completeRuns),
-		RunE: a.configured(a.withRun(func(ctx context.Context, st *store.Store, id string, _ []string) error {
-			return a.cancel(ctx, st, id, o)
+		RunE: a.anywhere(a.withRun(func(ctx context.Context, at site, id string, _ []string) error {
+			return a.cancel(ctx, at, id, o)
 		})),
 	}
 	cmd.Flags().BoolVar(&o.force, "force", false, "kill the steps at once and skip the handlers")
@@ -40,13 +40,13 @@ Its steps get TERM, and KILL five seconds later. Then its handlers run.`,
 	return cmd
 }
 
-func (a *app) cancel(ctx context.Context, st *store.Store, id string, o cancelOptions) error {
-	err := a.desk(st).Cancel(ctx, id, "stopped by the cancel command", o.force)
+func (a *app) cancel(ctx context.Context, at site, id string, o cancelOptions) error {
+	err := at.Cancel(ctx, id, "stopped by the cancel command", o.force)
 	tooLate := errors.Is(err, store.ErrEnded)
 	if err != nil && !tooLate {
 		return err
 	}
-	r, err := awaitEnd(ctx, newBystander(st), id, o.wait)
+	r, err := awaitEnd(ctx, at, id, o.wait)
 	switch {
 	case err != nil:
 		return err
@@ -56,7 +56,7 @@ func (a *app) cancel(ctx context.Context, st *store.Store, id string, o cancelOp
 		a.warn("the run has not ended yet, but the request stands; --force kills its steps and skips its handlers")
 	}
 	if a.json {
-		return a.printRunJSON(ctx, st, id)
+		return a.printRunJSON(ctx, at, id)
 	}
 	return a.print(view.StyleFor(a.stdout).Outcome(r, time.Time{}))
 }

@@ -36,6 +36,9 @@ type app struct {
 	flags  config.Flags
 	config config.Config
 	json   bool
+	// serverFlag is the value of --server. server is set if the command acts on one.
+	serverFlag string
+	server     *remote
 	// understood is set once the command line has been parsed and checked.
 	understood bool
 }
@@ -56,6 +59,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.flags.DB, "db", "", "SQLite `file` (DAG_ENGINE_DB; default ./dag_engine.db)")
+	flags.StringVar(&a.serverFlag, "server", "", "act on the server at this `URL` (DAG_ENGINE_URL; token in DAG_ENGINE_TOKEN)")
 	flags.StringVar(&a.flags.DagsDir, "dags-dir", "", "`folder` of DAG files (DAG_ENGINE_DAGS_DIR; default dags)")
 	flags.StringVar(&a.flags.Config, "config", "", "config `file` (DAG_ENGINE_CONFIG; default dag_engine/config.yaml in your config folder)")
 
@@ -66,7 +70,7 @@ func (a *app) rootCommand() *cobra.Command {
 	addGroup(root, "Functions", a.fnCommand())
 	addGroup(root, "Data", a.lineageCommand())
 	addGroup(root, "Agent graphs", a.libraryCommand(), a.workflowCommand(), a.mcpCommand(), a.sdkRootCommand())
-	addGroup(root, "Upkeep", a.pruneCommand(), a.backupCommand(), a.migrateCommand())
+	addGroup(root, "Upkeep", a.serviceCommand(), a.pruneCommand(), a.backupCommand(), a.migrateCommand())
 	root.AddCommand(a.schemaCommand(), a.completionCommand(), a.versionCommand(), a.runnerCommand())
 	return root
 }
@@ -85,7 +89,9 @@ type action func(ctx context.Context, args []string) error
 // standalone runs an action that needs no settings, and so works beside a broken config file.
 func (a *app) standalone(do action) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		a.understood = true
+		if a.understood = true; a.serverFlag != "" && a.server == nil {
+			return misusef("%s cannot act on a server; run it without --server, on the server's machine if need be", cmd.CommandPath())
+		}
 		return do(cmd.Context(), args)
 	}
 }
@@ -95,6 +101,30 @@ func (a *app) configured(do action) func(*cobra.Command, []string) error {
 	return a.standalone(func(ctx context.Context, args []string) (err error) {
 		if a.config, err = config.Load(a.flags); err != nil {
 			return misuse(err)
+		}
+		return do(ctx, args)
+	})
+}
+
+// anywhere is configured for an action that can also act on a server.
+func (a *app) anywhere(do action) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a.understood = true
+		if err := a.connect(); err != nil {
+			return err
+		}
+		if a.server != nil && cmd.Flags().Changed("max-steps") {
+			return misusef("--max-steps cannot be set on a server from here; it is a flag of '%s server'", program)
+		}
+		return a.configured(do)(cmd, args)
+	}
+}
+
+// onDatabase is configured for an action that could be taken to act on a server, but cannot.
+func (a *app) onDatabase(do action) func(*cobra.Command, []string) error {
+	return a.configured(func(ctx context.Context, args []string) error {
+		if a.serverAddress() != "" {
+			return misusef("DAG_ENGINE_URL is set, but this command cannot act on a server; name a database with --db")
 		}
 		return do(ctx, args)
 	})

@@ -16,7 +16,6 @@ import (
 	"dag_engine/internal/client"
 	"dag_engine/internal/db"
 	"dag_engine/internal/run"
-	"dag_engine/internal/store"
 )
 
 const (
@@ -42,7 +41,7 @@ func (f *foreground) conclude(ctx context.Context, r *client.Run) error {
 	}
 	if f.json {
 		// The reader may have left, but a document that is cut short for another cause is a failure.
-		if err := f.printRunJSON(ctx, f.store, r.ID); err != nil && !errors.Is(err, syscall.EPIPE) {
+		if err := f.printRunJSON(ctx, f.site, r.ID); err != nil && !errors.Is(err, syscall.EPIPE) {
 			return err
 		}
 	}
@@ -54,15 +53,15 @@ func (f *foreground) advice(ctx context.Context, style view.Style, id string) st
 	var text string
 	var hints []view.Hint
 	// Advice that cannot be read is left out: the outcome matters more.
-	if r, _, err := f.store.Changes(ctx, id, 0); err == nil {
+	if r, _, err := f.site.Changes(ctx, id, 0); err == nil {
 		if failed := failedSteps(r); len(failed) > 0 {
-			text = lastWords(ctx, style, f.store, id, failed)
-			hints = append(hints, view.Hint{Purpose: "Logs", Words: f.commandLine(f.store, "logs", id, failed[0].Label())})
+			text = lastWords(ctx, style, f.site, id, failed)
+			hints = append(hints, view.Hint{Purpose: "Logs", Words: f.commandLine(f.site, "logs", id, failed[0].Label())})
 		}
 	}
-	hints = append(hints, view.Hint{Purpose: "Retry", Words: f.commandLine(f.store, "retry", id)})
+	hints = append(hints, view.Hint{Purpose: "Retry", Words: f.commandLine(f.site, "retry", id)})
 	if f.outdated {
-		hints = append(hints, view.Hint{Purpose: "With the changed file", Words: f.commandLine(f.store, "retry", id, "--latest")})
+		hints = append(hints, view.Hint{Purpose: "With the changed file", Words: f.commandLine(f.site, "retry", id, "--latest")})
 	}
 	return text + style.Hints(hints...)
 }
@@ -99,11 +98,13 @@ func lastWords(ctx context.Context, style view.Style, source follow.Source, id s
 	return b.String()
 }
 
-// commandLine is a command on a run that, typed in this shell, finds the same database.
-func (a *app) commandLine(st *store.Store, command, id string, more ...string) []string {
+// commandLine is a command on a run that, typed in this shell, finds the same database or server.
+func (a *app) commandLine(at site, command, id string, more ...string) []string {
 	words := append([]string{invokedAs(), command, client.ShortID(id)}, more...)
-	if db.IsURL(a.flags.DB) {
-		words = append(words, "--db", st.Location()) // without the password
+	if a.serverFlag != "" {
+		words = append(words, "--server", a.serverFlag)
+	} else if db.IsURL(a.flags.DB) {
+		words = append(words, "--db", at.Location()) // without the password
 	} else if a.flags.DB != "" {
 		words = append(words, "--db", a.flags.DB)
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"net/http"
 
 	"dag_engine/internal/client"
 	"dag_engine/internal/dag"
@@ -58,6 +59,9 @@ func (a *app) exitCode(err error) int {
 	}
 	a.tell(program + ": " + err.Error() + "\n")
 	_, misused := errors.AsType[misuseError](err)
+	if failure, ok := errors.AsType[*client.Failure](err); ok {
+		misused = failure.Status < http.StatusInternalServerError
+	}
 	if _, refused := errors.AsType[*engine.Refusal](err); misused || refused {
 		return int(exitMisuse)
 	}

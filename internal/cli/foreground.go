@@ -42,6 +42,8 @@ type display interface {
 type foreground struct {
 	*app
 	foregroundOptions
+	site site
+	// store is nil if the site is a server.
 	store *store.Store
 
 	// before is the run as it was ahead of a retry, whose old attempts are not shown again.
@@ -58,7 +60,15 @@ type foreground struct {
 }
 
 func (a *app) newForeground(st *store.Store, o foregroundOptions) *foreground {
-	return &foreground{app: a, foregroundOptions: o, store: st, since: time.Now(), notices: make(chan string, 16)}
+	return a.foregroundAt(a.local(st), o)
+}
+
+func (a *app) foregroundAt(at site, o foregroundOptions) *foreground {
+	f := &foreground{app: a, foregroundOptions: o, site: at, since: time.Now(), notices: make(chan string, 16)}
+	if here, ok := at.(*local); ok {
+		f.store = here.Store
+	}
+	return f
 }
 
 // starter hands a run to the engine.
@@ -101,21 +111,32 @@ func (f *foreground) see(ctx context.Context, start starter) error {
 		}
 		return in.await(inBackground(func() error { return f.rejoin(interruptible, ticket.ID) }))
 	}
-
-	ended := make(chan struct{})
-	shown := inBackground(func() error { return f.watch(ctx, ticket.ID, ended) })
-	err = f.supervise(eng, ticket, in)
-	close(ended)
-	err = errors.Join(err, eng.Close())
-	outcome := in.await(shown)
+	outcome, err := f.attend(ctx, eng, ticket, in)
 	if undelivered := notify.DeliverFor(interruptible, f.store, f.config, ticket.ID); undelivered != nil && interruptible.Err() == nil {
 		f.warn(undelivered.Error() + "; a server will try again")
 	}
 	return cmp.Or(err, in.unless(outcome))
 }
 
+// driver has a run in its care: our own engine, or a server.
+type driver interface {
+	Cancel(id, message string, force bool)
+	Close() error
+}
+
+// attend shows a run that has started, until it has ended and been reported.
+// The outcome is how it went, and err why the driver gave it up.
+func (f *foreground) attend(ctx context.Context, eng driver, ticket *engine.Ticket, in *interrupts) (outcome, err error) {
+	ended := make(chan struct{})
+	shown := inBackground(func() error { return f.watch(ctx, ticket.ID, ended) })
+	err = f.supervise(eng, ticket, in)
+	close(ended)
+	err = errors.Join(err, eng.Close())
+	return in.await(shown), err
+}
+
 // supervise passes the user's interrupts to the engine until the run has ended.
-func (f *foreground) supervise(eng *engine.Engine, ticket *engine.Ticket, in *interrupts) error {
+func (f *foreground) supervise(eng driver, ticket *engine.Ticket, in *interrupts) error {
 	stop, kill := in.stop, in.kill
 	for {
 		select {
@@ -134,7 +155,7 @@ func (f *foreground) supervise(eng *engine.Engine, ticket *engine.Ticket, in *in
 
 // watch follows our own run until ended is closed, and reports it.
 func (f *foreground) watch(ctx context.Context, id string, ended <-chan struct{}) error {
-	follower, display := f.newFollower(f.store, id)
+	follower, display := f.newFollower(id)
 	err := follower.Until(ctx, ended)
 	_ = display.Close() // A reader that has left is no failure of the run.
 	if err != nil {
@@ -145,15 +166,15 @@ func (f *foreground) watch(ctx context.Context, id string, ended <-chan struct{}
 
 // rejoin follows the earlier run that a key stands for. An interrupt leaves that run alone.
 func (f *foreground) rejoin(ctx context.Context, id string) (err error) {
-	if f.before, _, err = f.store.Changes(ctx, id, 0); err != nil {
+	if f.before, _, err = f.site.Changes(ctx, id, 0); err != nil {
 		return err
 	}
 	if !f.quiet {
 		f.tell("This key already started run " + client.ShortID(id) + ". Nothing new is started: this is the earlier run.\n")
 	}
 	f.since = time.Time{}
-	follower, display := f.newFollower(newBystander(f.store), id)
-	err = follower.UntilEnd(ctx)
+	follower, display := f.newFollower(id)
+	err = untilEnd(ctx, follower, display.Notice)
 	_ = display.Close() // A reader that has left is no failure of the run.
 	if ctx.Err() != nil {
 		f.tell("Stopped following. Run " + client.ShortID(id) + " carries on.\n")
@@ -164,8 +185,14 @@ func (f *foreground) rejoin(ctx context.Context, id string) (err error) {
 	return f.conclude(ctx, follower.Run())
 }
 
-func (f *foreground) newFollower(source follow.Source, id string) (*follow.Follower, display) {
-	follower := &follow.Follower{Source: source, RunID: id, Notices: f.notices, Silent: f.quiet}
+// untilEnd follows a run to its end, through any restart of its server.
+func untilEnd(ctx context.Context, follower *follow.Follower, notice func(string)) error {
+	away := func(err error) { notice(stillTrying(err)) }
+	return client.Outlast(ctx, away, func() error { return follower.UntilEnd(ctx) })
+}
+
+func (f *foreground) newFollower(id string) (*follow.Follower, display) {
+	follower := &follow.Follower{Source: f.site, RunID: id, Notices: f.notices, Silent: f.quiet}
 	if f.before != nil {
 		follower.SkipEnded(f.before)
 	}

@@ -16,8 +16,8 @@ func (a *app) graphCommand() *cobra.Command {
 		Example:           "  dag_engine graph etl --format dot | dot -Tsvg > etl.svg",
 		Args:              takes(1, 1),
 		ValidArgsFunction: byPosition(a.completeDAGsOrFiles),
-		RunE: a.configured(func(_ context.Context, args []string) error {
-			d, _, err := a.loadDAG(args[0])
+		RunE: a.anywhere(func(ctx context.Context, args []string) error {
+			d, _, err := a.loadDAG(ctx, args[0])
 			if err != nil {
 				return err
 			}

@@ -35,7 +35,7 @@ dataset:NAMESPACE:NAME or job:NAMESPACE:NAME.`,
 		Example: `  dag_engine lineage out/orders.csv --upstream
   dag_engine lineage postgres://db:5432/shop/public/orders --downstream`,
 		Args: takes(1, 1),
-		RunE: a.configured(func(ctx context.Context, args []string) error { return a.showLineage(ctx, args[0], q) }),
+		RunE: a.onDatabase(func(ctx context.Context, args []string) error { return a.showLineage(ctx, args[0], q) }),
 	}
 	cmd.Flags().BoolVar(&q.upstream, "upstream", false, "show only what it is made from")
 	cmd.Flags().BoolVar(&q.downstream, "downstream", false, "show only what is made from it")

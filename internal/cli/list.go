@@ -19,34 +19,46 @@ func (a *app) listCommand() *cobra.Command {
 		Short:             "List workflows with their schedules and latest runs",
 		Args:              takes(0, 1),
 		ValidArgsFunction: byPosition(cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)),
-		RunE:              a.configured(a.list),
+		RunE:              a.anywhere(a.list),
 	}
 	a.addJSONFlag(cmd)
 	return cmd
 }
 
 func (a *app) list(ctx context.Context, args []string) error {
+	dags, where, err := a.findDAGs(ctx, args)
+	if err != nil {
+		return err
+	}
+	return a.report(client.DAGList{DAGs: dags}, func(st view.Style) string {
+		if len(dags) == 0 {
+			return "No workflows in " + where + ". Write one with '" + program + " init'.\n"
+		}
+		return st.DAGs(dags)
+	})
+}
+
+func (a *app) findDAGs(ctx context.Context, args []string) (dags []client.DAG, where string, err error) {
+	if a.server != nil {
+		if len(args) > 0 {
+			return nil, "", misusef("a server lists its own folder; leave out %q", args[0])
+		}
+		list, err := a.server.DAGs(ctx)
+		return list.DAGs, a.server.Location(), err
+	}
 	dir := a.config.DagsDir
 	if len(args) > 0 {
 		dir = args[0]
 	}
 	entries, err := catalog.Load(dir, a.config)
 	if err != nil {
-		return misusef("%w (name another, or start one with '%s init')", err, program)
+		return nil, "", misusef("%w (name another, or start one with '%s init')", err, program)
 	}
-	dags := make([]client.DAG, len(entries))
+	dags = make([]client.DAG, len(entries))
 	for i, entry := range entries {
 		dags[i] = catalog.Describe(entry, time.Now())
 	}
-	if err := a.addHistory(ctx, dags); err != nil {
-		return err
-	}
-	return a.report(client.DAGList{DAGs: dags}, func(st view.Style) string {
-		if len(dags) == 0 {
-			return "No workflows in " + dir + ". Write one with '" + program + " init'.\n"
-		}
-		return st.DAGs(dags)
-	})
+	return dags, dir, a.addHistory(ctx, dags)
 }
 
 func (a *app) addHistory(ctx context.Context, dags []client.DAG) error {

@@ -1,12 +1,21 @@
 package cli
 
 import (
+	"context"
+
 	"dag_engine/internal/catalog"
 	"dag_engine/internal/dag"
 )
 
-// loadDAG loads the file, or the DAG of that name in the DAG folder.
-func (a *app) loadDAG(fileOrName string) (d *dag.DAG, path string, err error) {
+// loadDAG loads the file, or the DAG of that name in the DAG folder or on the server.
+func (a *app) loadDAG(ctx context.Context, fileOrName string) (d *dag.DAG, path string, err error) {
+	if a.server != nil {
+		entry, err := a.server.load(ctx, fileOrName)
+		if err == nil {
+			d, err = a.definitionOf(entry)
+		}
+		return d, entry.Path, err
+	}
 	if path, err = catalog.Resolve(a.config.DagsDir, fileOrName); err != nil {
 		return nil, "", misuse(err)
 	}
@@ -14,9 +23,12 @@ func (a *app) loadDAG(fileOrName string) (d *dag.DAG, path string, err error) {
 	return d, path, err
 }
 
-// loadFile prints a valid file's warnings. For any other, the error is its problems.
 func (a *app) loadFile(path string) (*dag.DAG, error) {
-	entry := catalog.LoadFile(path, a.config)
+	return a.definitionOf(catalog.LoadFile(path, a.config))
+}
+
+// definitionOf prints a valid file's warnings. For any other, the error is its problems.
+func (a *app) definitionOf(entry catalog.Entry) (*dag.DAG, error) {
 	if entry.DAG == nil {
 		return nil, entry.Problems
 	}

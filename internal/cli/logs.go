@@ -12,7 +12,6 @@ import (
 	"dag_engine/internal/cli/view"
 	"dag_engine/internal/client"
 	"dag_engine/internal/dag"
-	"dag_engine/internal/store"
 )
 
 type logsOptions struct {
@@ -33,11 +32,11 @@ Handlers are named on_init, on_success, on_failure, on_cancel and on_exit.`,
 		Args:              takes(1, 2),
 		ValidArgsFunction: byPosition(a.completeRuns, a.completeRunStepsAndHandlers),
 	}
-	cmd.RunE = a.configured(a.withRun(func(ctx context.Context, st *store.Store, id string, step []string) error {
+	cmd.RunE = a.anywhere(a.withRun(func(ctx context.Context, at site, id string, step []string) error {
 		if cmd.Flags().Changed("tail") {
 			o.filter.Tail = &tail
 		}
-		return a.logs(ctx, newBystander(st), id, step, o)
+		return a.logs(ctx, at, id, step, o)
 	}))
 	cmd.Flags().BoolVarP(&o.follow, "follow", "f", false, "keep printing until the step or the run ends")
 	cmd.Flags().Var(numberFlag{&o.filter.Attempt, 1}, "attempt", "print attempt N instead of the latest")
@@ -67,7 +66,9 @@ func (a *app) logs(ctx context.Context, source follow.Source, id string, step []
 	follower := follow.Follower{Source: source, RunID: id, Display: d, Filter: o.filter}
 	read := follower.Poll
 	if o.follow {
-		read = follower.UntilEnd
+		read = func(ctx context.Context) error {
+			return untilEnd(ctx, &follower, func(text string) { a.tell(text + "\n") })
+		}
 	}
 	return errors.Join(read(ctx), d.Close())
 }

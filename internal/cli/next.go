@@ -20,7 +20,7 @@ func (a *app) nextCommand() *cobra.Command {
 		Short:             "Print when a workflow's schedules fire next",
 		Args:              takes(1, 1),
 		ValidArgsFunction: byPosition(a.completeDAGsOrFiles),
-		RunE:              a.configured(func(ctx context.Context, args []string) error { return a.next(ctx, args[0], count) }),
+		RunE:              a.anywhere(func(ctx context.Context, args []string) error { return a.next(ctx, args[0], count) }),
 	}
 	cmd.Flags().VarP(numberFlag{&count, 1}, "count", "n", "print N slots")
 	a.addJSONFlag(cmd)
@@ -37,7 +37,7 @@ func (a *app) next(ctx context.Context, fileOrName string, count int) error {
 	if count > mostNextSlots {
 		return misusef("--count can be at most %d", mostNextSlots)
 	}
-	d, _, err := a.loadDAG(fileOrName)
+	d, _, err := a.loadDAG(ctx, fileOrName)
 	if err != nil {
 		return err
 	}
@@ -61,13 +61,12 @@ func (a *app) next(ctx context.Context, fileOrName string, count int) error {
 }
 
 func (a *app) isPaused(ctx context.Context, name string) (bool, error) {
-	st, err := a.openExisting(ctx)
+	at, err := a.reachExisting(ctx)
 	if errors.Is(err, store.ErrNoDatabase) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	defer st.Close()
-	stored, err := st.Schedule(ctx, name)
-	return stored.Paused, err
+	defer at.Close()
+	return at.IsPaused(ctx, name)
 }

@@ -29,7 +29,7 @@ func (a *app) switchCommand(paused bool, use, short, detail string) *cobra.Comma
 		Long:              short + ".\n\n" + detail,
 		Args:              takes(1, 1),
 		ValidArgsFunction: byPosition(a.completeDAGs),
-		RunE:              a.configured(func(ctx context.Context, args []string) error { return a.setPaused(ctx, args[0], paused) }),
+		RunE:              a.anywhere(func(ctx context.Context, args []string) error { return a.setPaused(ctx, args[0], paused) }),
 	}
 	a.addJSONFlag(cmd)
 	return cmd
@@ -45,7 +45,7 @@ func (a *app) setPaused(ctx context.Context, fileOrName string, paused bool) err
 	name, _ := dag.NameOf(fileOrName)
 	_, unresolved := catalog.Resolve(a.config.DagsDir, fileOrName)
 	// A database that we made up would be one that no server reads, so only one that was named is created.
-	st, err := a.open(ctx, a.config.Database(), a.config.DB != "" && unresolved == nil)
+	at, err := a.reach(ctx, a.config.Database(), a.config.DB != "" && unresolved == nil)
 	switch missing := errors.Is(err, store.ErrNoDatabase); {
 	case missing && unresolved != nil:
 		return misuse(unresolved)
@@ -54,17 +54,18 @@ func (a *app) setPaused(ctx context.Context, fileOrName string, paused bool) err
 	case err != nil:
 		return err
 	}
-	defer st.Close()
+	defer at.Close()
 
 	// The server may have another folder, or the file be gone.
-	stored, err := st.Schedule(ctx, name)
-	if err != nil {
-		return err
-	} else if unresolved != nil && !stored.Paused && len(stored.Crons) == 0 {
-		return misuse(unresolved)
+	if here, ok := at.(*local); ok && unresolved != nil {
+		if stored, err := here.Schedule(ctx, name); err != nil {
+			return err
+		} else if !stored.Paused && len(stored.Crons) == 0 {
+			return misuse(unresolved)
+		}
 	}
-	if err := st.SetPaused(ctx, name, paused); err != nil {
+	if err := at.SetPaused(ctx, name, paused); err != nil {
 		return err
 	}
-	return a.report(pauseState{name, paused}, func(style view.Style) string { return style.PauseState(name, paused, st.Location()) })
+	return a.report(pauseState{name, paused}, func(style view.Style) string { return style.PauseState(name, paused, at.Location()) })
 }

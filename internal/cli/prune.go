@@ -30,7 +30,7 @@ removes what a clean-up with sqlite3 has left behind.`,
 		Example: "  dag_engine prune --older-than 30d --dry-run",
 		Args:    takes(0, 0),
 	}
-	cmd.RunE = a.configured(func(ctx context.Context, _ []string) error {
+	cmd.RunE = a.onDatabase(func(ctx context.Context, _ []string) error {
 		age, err := dag.ParseSpan(olderThan)
 		if err != nil {
 			return misusef("--older-than: %w", err)

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"dag_engine/internal/catalog"
+	"dag_engine/internal/client"
 	"dag_engine/internal/engine"
-	"dag_engine/internal/store"
 )
 
 type retryOptions struct {
@@ -27,8 +27,8 @@ Steps that failed, were cancelled or were skipped for it run again, as the run
 first defined them. Finished steps keep their results and outputs.`,
 		Args:              takes(1, 1),
 		ValidArgsFunction: byPosition(a.completeRuns),
-		RunE: a.configured(a.withRun(func(ctx context.Context, st *store.Store, id string, _ []string) error {
-			return a.retry(ctx, st, id, o)
+		RunE: a.anywhere(a.withRun(func(ctx context.Context, at site, id string, _ []string) error {
+			return a.retry(ctx, at, id, o)
 		})),
 	}
 	cmd.Flags().StringArrayVar(&o.steps, "step", nil, "rerun this `step` and its descendants, whatever their status (repeatable)")
@@ -38,12 +38,20 @@ first defined them. Finished steps keep their results and outputs.`,
 	return cmd
 }
 
-func (a *app) retry(ctx context.Context, st *store.Store, id string, o retryOptions) error {
-	own, file, err := st.Definition(ctx, id)
+func (a *app) retry(ctx context.Context, at site, id string, o retryOptions) (err error) {
+	f := a.foregroundAt(at, o.foregroundOptions)
+	if f.before, _, err = at.Changes(ctx, id, 0); err != nil {
+		return err
+	}
+	if a.server != nil {
+		return f.seeOnServer(ctx, func(ctx context.Context) (client.Accepted, error) {
+			return a.server.Retry(ctx, id, client.RetryRequest{Steps: o.steps, Latest: o.latest})
+		})
+	}
+	own, file, err := f.store.Definition(ctx, id)
 	if err != nil {
 		return err
 	}
-	f := a.newForeground(st, o.foregroundOptions)
 	options := engine.RetryOptions{Steps: o.steps}
 	if o.latest {
 		if options.Latest, err = a.loadFile(file); err != nil {
@@ -51,9 +59,6 @@ func (a *app) retry(ctx context.Context, st *store.Store, id string, o retryOpti
 		}
 	} else if f.outdated = catalog.HasChanged(file, own); f.outdated {
 		a.warn(file + " has changed since this run began. The retry uses the run's own definition; add --latest to use the file.")
-	}
-	if f.before, _, err = st.Changes(ctx, id, 0); err != nil {
-		return err
 	}
 	return f.see(ctx, func(ctx context.Context, eng *engine.Engine) (*engine.Ticket, error) {
 		return eng.Retry(ctx, id, options)

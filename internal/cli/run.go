@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dag_engine/internal/cli/view"
+	"dag_engine/internal/client"
 	"dag_engine/internal/engine"
 	"dag_engine/internal/retention"
 	"dag_engine/internal/run"
@@ -35,7 +36,7 @@ Ctrl-C cancels the run and lets its handlers finish; a second Ctrl-C kills it at
   dag_engine run etl -p DAY=2026-01-31 --from transform`,
 		Args:              takes(1, 1),
 		ValidArgsFunction: byPosition(a.completeDAGsOrFiles),
-		RunE:              a.configured(func(ctx context.Context, args []string) error { return a.run(ctx, args[0], o) }),
+		RunE:              a.anywhere(func(ctx context.Context, args []string) error { return a.run(ctx, args[0], o) }),
 	}
 	// Arrays, since cobra's slices would split a value at its commas.
 	flags := cmd.Flags()
@@ -60,7 +61,7 @@ type plan struct {
 
 func (a *app) run(ctx context.Context, fileOrName string, o runOptions) error {
 	// All that the user can get wrong is checked before a database is created.
-	d, path, err := a.loadDAG(fileOrName)
+	d, path, err := a.loadDAG(ctx, fileOrName)
 	if err != nil {
 		return err
 	}
@@ -79,6 +80,12 @@ func (a *app) run(ctx context.Context, fileOrName string, o runOptions) error {
 	if o.dryRun {
 		stages := stageNames(d, included)
 		return a.report(plan{d.Name, params, stages}, func(st view.Style) string { return st.Plan(d, params, stages) })
+	}
+
+	if a.server != nil {
+		return a.foregroundAt(a.server, o.foregroundOptions).seeOnServer(ctx, func(ctx context.Context) (client.Accepted, error) {
+			return a.server.Start(ctx, d.Name, client.RunRequest{Params: given, Key: o.key, Only: o.selection.Only, From: o.selection.From})
+		})
 	}
 
 	request := engine.Request{DAG: d, Params: given, Key: o.key, Trigger: run.Manual, Selection: o.selection}

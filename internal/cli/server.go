@@ -40,7 +40,7 @@ On TERM it exits at once, and running jobs carry on. On Ctrl-C no new step start
 running ones get --drain to finish, and the next server resumes the rest.`,
 		Example: "  dag_engine server --scheduler",
 		Args:    takes(0, 0),
-		RunE:    a.configured(func(ctx context.Context, _ []string) error { return a.server(ctx, o) }),
+		RunE:    a.configured(func(ctx context.Context, _ []string) error { return a.serve(ctx, o) }),
 	}
 	cmd.Flags().BoolVar(&o.scheduler, "scheduler", false, "start runs on their schedules")
 	cmd.Flags().StringVar(&a.flags.LineageURL, "lineage-url", "", "also forward the engine's lineage events to this `address` (key in DAG_ENGINE_LINEAGE_KEY)")
@@ -49,7 +49,7 @@ running ones get --drain to finish, and the next server resumes the rest.`,
 	return cmd
 }
 
-func (a *app) server(ctx context.Context, o serverOptions) error {
+func (a *app) serve(ctx context.Context, o serverOptions) error {
 	if os.Getpid() == 1 {
 		code, err := runner.BeInit()
 		if err == nil && code != 0 {

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"dag_engine/internal/cli/view"
-	"dag_engine/internal/store"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -16,26 +15,26 @@ func (a *app) showCommand() *cobra.Command {
 		Short:             "Show a run and its steps",
 		Args:              takes(1, 1),
 		ValidArgsFunction: byPosition(a.completeRuns),
-		RunE:              a.configured(a.withRun(a.show)),
+		RunE:              a.anywhere(a.withRun(a.show)),
 	}
 	a.addJSONFlag(cmd)
 	return cmd
 }
 
-func (a *app) show(ctx context.Context, st *store.Store, id string, _ []string) error {
+func (a *app) show(ctx context.Context, at site, id string, _ []string) error {
 	if a.json {
-		return a.printRunJSON(ctx, st, id)
+		return a.printRunJSON(ctx, at, id)
 	}
-	r, _, err := st.Changes(ctx, id, 0) // Unlike Run, it reads no logs.
+	r, _, err := at.Changes(ctx, id, 0) // Unlike Run, it reads no logs.
 	if err != nil {
 		return err
 	}
 	style := view.StyleFor(a.stdout)
-	return a.print(style.Run(r, time.Now()) + lastWords(ctx, style, st, id, failedSteps(r)))
+	return a.print(style.Run(r, time.Now()) + lastWords(ctx, style, at, id, failedSteps(r)))
 }
 
-func (a *app) printRunJSON(ctx context.Context, st *store.Store, id string) error {
-	r, err := st.Run(ctx, id)
+func (a *app) printRunJSON(ctx context.Context, at site, id string) error {
+	r, err := at.Run(ctx, id)
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Short:             "List runs, newest first",
 		Args:              takes(0, 1),
 		ValidArgsFunction: byPosition(a.completeDAGs),
-		RunE: a.configured(func(ctx context.Context, args []string) error {
+		RunE: a.anywhere(func(ctx context.Context, args []string) error {
 			if len(args) > 0 {
 				filter.DAG, _ = dag.NameOf(args[0]) // Its file will do.
 			}
@@ -41,17 +41,17 @@ func (a *app) status(ctx context.Context, filter store.Filter) error {
 	}
 	var list client.RunList
 	var where string
-	switch st, err := a.openExisting(ctx); {
+	switch at, err := a.reachExisting(ctx); {
 	case errors.Is(err, store.ErrNoDatabase):
 		where = ": " + a.noDatabase()
 	case err != nil:
 		return err
 	default:
-		defer st.Close()
-		if list, err = st.Runs(ctx, filter); err != nil {
+		defer at.Close()
+		if list, err = at.Runs(ctx, filter); err != nil {
 			return err
 		}
-		where = " in " + st.Location()
+		where = " in " + at.Location()
 	}
 	list.Runs = orEmpty(list.Runs)
 	return a.report(list, func(st view.Style) string {

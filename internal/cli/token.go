@@ -65,7 +65,7 @@ func (a *app) createTokenCommand() *cobra.Command {
 
 // withTokens opens the database that a server started here would use.
 func (a *app) withTokens(create bool, do func(context.Context, auth.Tokens, []string) error) func(*cobra.Command, []string) error {
-	return a.configured(func(ctx context.Context, args []string) error {
+	return a.onDatabase(func(ctx context.Context, args []string) error {
 		st, err := a.open(ctx, a.config.ProjectDatabase(), create)
 		if errors.Is(err, store.ErrNoDatabase) {
 			return misuse(err)

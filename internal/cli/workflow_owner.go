@@ -136,7 +136,7 @@ func (h *host) doErrand(ctx context.Context) (_ *client.WorkflowAnswer, err erro
 }
 
 func (h *host) startFile(ctx context.Context, e errand, dir string) (*client.WorkflowAnswer, error) {
-	d, path, err := h.loadDAG(e.DAG)
+	d, path, err := h.loadDAG(ctx, e.DAG)
 	if err != nil {
 		return nil, err
 	}

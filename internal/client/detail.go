@@ -10,6 +10,8 @@ type DAGDetail struct {
 	Source   string    `json:"source"`
 	// Revision stands for the source. It is also the ETag, to be sent back as If-Match.
 	Revision string `json:"revision"`
+	// HostZone is the server's time zone, in which schedules that name none are read. It is empty if unknown.
+	HostZone string `json:"host_zone"`
 }
 
 // Param is a value that callers may set.

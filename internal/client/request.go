@@ -77,10 +77,14 @@ type DecisionRequest struct {
 type BackfillRequest struct {
 	From time.Time `json:"from"`
 	To   time.Time `json:"to"`
+	// DryRun queues nothing, and asks for the slots that would run.
+	DryRun bool `json:"dry_run,omitempty"`
 }
 
 // Backfilled lists the runs that a backfill queued, oldest slot first.
 type Backfilled struct {
 	DAG    string   `json:"dag"`
 	RunIDs []string `json:"run_ids"`
+	// Slots answers a dry run.
+	Slots []time.Time `json:"slots,omitzero"`
 }
