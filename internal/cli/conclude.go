@@ -101,11 +101,12 @@ func lastWords(ctx context.Context, style view.Style, source follow.Source, id s
 // commandLine is a command on a run that, typed in this shell, finds the same database or server.
 func (a *app) commandLine(at site, command, id string, more ...string) []string {
 	words := append([]string{invokedAs(), command, client.ShortID(id)}, more...)
-	if a.serverFlag != "" {
+	switch {
+	case a.serverFlag != "":
 		words = append(words, "--server", a.serverFlag)
-	} else if db.IsURL(a.flags.DB) {
+	case db.IsURL(a.flags.DB):
 		words = append(words, "--db", at.Location()) // without the password
-	} else if a.flags.DB != "" {
+	case a.flags.DB != "":
 		words = append(words, "--db", a.flags.DB)
 	}
 	if a.flags.Config != "" {
