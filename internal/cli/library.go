@@ -1,17 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"dag_engine/internal/cli/view"
 	"dag_engine/internal/client"
-	"dag_engine/internal/engine"
+	"dag_engine/internal/config"
 	"dag_engine/internal/library"
 )
 
@@ -23,13 +21,13 @@ func (a *app) libraryCommand() *cobra.Command {
 
 A graph is NAME.json in a folder of OMO_DAG_LIBRARY, in ./.omo/dags or in ~/.omo/dags.
 The first that is found wins.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Args: takes(0, 0),
+		RunE: showHelp,
 	}
-	list := &cobra.Command{Use: "list", Short: "List the stored graphs", Args: takes(0, 0), RunE: a.configured(a.libraryList)}
+	list := &cobra.Command{Use: "list", Short: "List the stored graphs", Args: takes(0, 0), RunE: a.anywhere(a.libraryList)}
 	show := &cobra.Command{
 		Use: "show NAME", Short: "Print a stored graph",
-		Args: takes(1, 1), ValidArgsFunction: byPosition(completeGraphs), RunE: a.configured(a.libraryShow),
+		Args: takes(1, 1), ValidArgsFunction: byPosition(completeGraphs), RunE: a.anywhere(a.libraryShow),
 	}
 	a.addJSONFlag(list)
 	a.addJSONFlag(show)
@@ -43,24 +41,51 @@ func completeGraphs(*cobra.Command, []string, string) ([]cobra.Completion, cobra
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-func (a *app) libraryList(_ context.Context, _ []string) error {
+// shelf is where graphs are stored: on a server, or in reach of this directory.
+type shelf interface {
+	Library(ctx context.Context) (client.StoredGraphList, error)
+	StoredGraph(ctx context.Context, name string) (client.StoredGraph, error)
+}
+
+type localShelf struct {
+	here     library.Library
+	settings config.Config
+}
+
+func (s localShelf) Library(context.Context) (client.StoredGraphList, error) {
+	return s.here.List(s.settings)
+}
+
+func (s localShelf) StoredGraph(_ context.Context, name string) (client.StoredGraph, error) {
+	return s.here.Describe(name, s.settings)
+}
+
+func (a *app) shelf() (shelf, error) {
+	if a.server != nil {
+		return a.server, nil
+	}
 	here, err := library.Here()
+	return localShelf{here, a.config}, err
+}
+
+func (a *app) libraryList(ctx context.Context, _ []string) error {
+	graphs, err := a.shelf()
 	if err != nil {
 		return err
 	}
-	list, err := here.List(a.config)
+	list, err := graphs.Library(ctx)
 	if err != nil {
 		return err
 	}
 	return a.report(list, func(st view.Style) string { return st.Library(list) })
 }
 
-func (a *app) libraryShow(_ context.Context, args []string) error {
-	here, err := library.Here()
+func (a *app) libraryShow(ctx context.Context, args []string) error {
+	graphs, err := a.shelf()
 	if err != nil {
 		return err
 	}
-	graph, err := here.Describe(args[0], a.config)
+	graph, err := graphs.StoredGraph(ctx, args[0])
 	if err != nil {
 		return err
 	}
@@ -111,72 +136,4 @@ func isSameFile(one, other string) bool {
 	a, _ := os.Stat(one) // SameFile is false for nil.
 	b, _ := os.Stat(other)
 	return os.SameFile(a, b)
-}
-
-func (a *app) libraryStartCommand() *cobra.Command {
-	var o foregroundOptions
-	var suffix string
-	cmd := &cobra.Command{
-		Use:   "start NAME",
-		Short: "Run a stored graph and watch it",
-		Long: `Run a stored graph and watch it.
-
-Each start is a new run, unless --suffix gives a key that already has one.`,
-		Example: `  dag_engine library start nightly-audit
-  dag_engine library start nightly-audit --suffix 20260818 --json`,
-		Args:              takes(1, 1),
-		ValidArgsFunction: byPosition(completeGraphs),
-	}
-	cmd.RunE = a.configured(func(ctx context.Context, args []string) error {
-		request := client.WorkflowRequest{Action: "start", Name: args[0]}
-		if cmd.Flags().Changed("suffix") {
-			request.Suffix = &suffix
-		}
-		err := a.libraryStart(ctx, request, o)
-		if refusal, _ := library.OrRefusal(nil, err); refusal != nil && a.json {
-			return a.printAnswer(refusal)
-		}
-		return err
-	})
-	cmd.Flags().StringVar(&suffix, "suffix", "", "end the key in this `text`, not in the time; if empty, use the stored key")
-	a.addForegroundFlags(cmd, &o)
-	return cmd
-}
-
-func (a *app) libraryStart(ctx context.Context, request client.WorkflowRequest, o foregroundOptions) error {
-	h := &host{app: a}
-	defer h.close()
-	w, err := h.workflow()
-	if err != nil {
-		return err
-	}
-	plan, err := w.Plan(request, time.Now())
-	if err != nil {
-		return err
-	}
-	if _, err := w.Open(ctx, plan); err != nil {
-		return err
-	}
-	var ticket *engine.Ticket
-	outcome := a.keepingStdoutForJSON().newForeground(h.store, o).see(ctx, func(ctx context.Context, eng *engine.Engine) (_ *engine.Ticket, err error) {
-		ticket, err = w.Start(ctx, h.store, plan, func() (library.Owner, error) { return eng, nil })
-		return ticket, err
-	})
-	if ticket == nil || !a.json {
-		return outcome
-	}
-	answer, err := library.Started(ctx, h.store, ticket)
-	if err == nil {
-		err = a.printJSON(answer)
-	}
-	return cmp.Or(err, outcome)
-}
-
-// keepingStdoutForJSON is the app for a display whose command prints a document of its own.
-func (a *app) keepingStdoutForJSON() *app {
-	shown := *a
-	if a.json {
-		shown.json, shown.stdout = false, a.stderr
-	}
-	return &shown
 }

@@ -19,15 +19,22 @@ func (a *app) mcpCommand() *cobra.Command {
 
 Its tools run agent graphs and DAGs, and read runs, logs and lineage. Runs outlive it.`,
 		Args: takes(0, 0),
-		RunE: a.configured(func(ctx context.Context, _ []string) error {
+		RunE: a.anywhere(func(ctx context.Context, _ []string) error {
 			backend := mcp.Backend{Version: currentVersion(), Workflow: a.workflow, Start: a.startDetached, Command: a.self}
 			return mcp.Serve(ctx, backend, os.Stdin, a.stdout)
 		}),
 	}
 }
 
-func (a *app) startDetached(_ context.Context, name string, params map[string]string, key string) (*client.WorkflowAnswer, error) {
-	return a.detach(errand{DAG: name, Params: params, Key: key})
+func (a *app) startDetached(ctx context.Context, name string, params map[string]string, key string) (*client.WorkflowAnswer, error) {
+	if a.server == nil {
+		return a.detach(errand{DAG: name, Params: params, Key: key})
+	}
+	accepted, err := a.server.Start(ctx, name, client.RunRequest{Params: params, Key: key})
+	if err != nil {
+		return nil, err
+	}
+	return a.startedOnServer(ctx, accepted.RunID, accepted.Reused)
 }
 
 // self is another call of this program, with the same settings.
@@ -35,7 +42,7 @@ func (a *app) self(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	path, err := os.Executable()
 	cmd := exec.CommandContext(ctx, path, args...)
 	// Not as flags, which would show a database's password to other users.
-	cmd.Env = cmd.Environ()
+	cmd.Env = append(cmd.Environ(), "DAG_ENGINE_URL="+a.serverAddress())
 	for name, value := range map[string]string{"DB": a.flags.DB, "DAGS_DIR": a.flags.DagsDir, "CONFIG": a.flags.Config} {
 		if value != "" {
 			cmd.Env = append(cmd.Env, "DAG_ENGINE_"+name+"="+value)

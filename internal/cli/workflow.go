@@ -23,12 +23,8 @@ The actions are start, load, snapshot, attach, wait, cancel, retry, amend and se
 A run that is started or reopened carries on in a process of its own.`,
 		Example: `  echo '{"action": "start", "name": "nightly-audit"}' | dag_engine workflow`,
 		Args:    takes(0, 0),
-		RunE: a.configured(func(ctx context.Context, _ []string) error {
-			answer, err := library.OrRefusal(a.workflowFromStdin(ctx))
-			if err != nil {
-				return err
-			}
-			return a.printAnswer(answer)
+		RunE: a.anywhere(func(ctx context.Context, _ []string) error {
+			return a.printAnswer(library.OrRefusal(a.workflowFromStdin(ctx)))
 		}),
 	}
 	cmd.AddCommand(a.ownerCommand())
@@ -45,7 +41,9 @@ func (a *app) workflowFromStdin(ctx context.Context) (*client.WorkflowAnswer, er
 
 // workflow carries out a request. A refusal may come as the error or in the answer.
 func (a *app) workflow(ctx context.Context, request client.WorkflowRequest) (*client.WorkflowAnswer, error) {
-	if library.NeedsOwner(request) {
+	if a.server != nil {
+		return a.server.Workflow(ctx, request)
+	} else if library.NeedsOwner(request) {
 		return a.detach(errand{Workflow: &request})
 	}
 	h := &host{app: a}
@@ -57,7 +55,10 @@ func (a *app) workflow(ctx context.Context, request client.WorkflowRequest) (*cl
 	return w.Do(ctx, request)
 }
 
-func (a *app) printAnswer(answer *client.WorkflowAnswer) error {
+func (a *app) printAnswer(answer *client.WorkflowAnswer, err error) error {
+	if err != nil {
+		return err
+	}
 	if err := a.printJSON(answer); err != nil || answer.Error == nil {
 		return err
 	}

@@ -20,6 +20,9 @@ type WorkflowRequest struct {
 	Message string   `json:"message,omitempty"`
 }
 
+// Blocks reports whether the answer comes only once the run has ended.
+func (r WorkflowRequest) Blocks() bool { return r.Detach != nil && !*r.Detach }
+
 // WorkflowAnswer is the state of a run, a loaded Definition with its Key, or only an Error.
 type WorkflowAnswer struct {
 	RunID  string `json:"run_id,omitempty"`

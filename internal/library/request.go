@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -43,10 +44,13 @@ func invalid(problems dag.Problems) error {
 	return refusef(InvalidDefinition, "%v", problems)
 }
 
-// OrRefusal turns an error that is a refusal into the answer that says so.
+// OrRefusal turns an error that is a refusal, ours or a server's, into the answer that says so.
 func OrRefusal(answer *client.WorkflowAnswer, err error) (*client.WorkflowAnswer, error) {
 	if refusal, ok := errors.AsType[*engine.Refusal](err); ok {
 		return &client.WorkflowAnswer{Error: &client.WorkflowError{Code: refusal.Code, Message: refusal.Message}}, nil
+	}
+	if failure, ok := errors.AsType[*client.Failure](err); ok && failure.Status < http.StatusInternalServerError {
+		return &client.WorkflowAnswer{Error: &client.WorkflowError{Code: failure.Code, Message: failure.Detail}}, nil
 	}
 	return answer, err
 }

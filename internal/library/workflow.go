@@ -61,7 +61,7 @@ func (w Workflow) Do(ctx context.Context, request client.WorkflowRequest) (*clie
 	}
 	switch request.Action {
 	case "wait":
-		if request.Detach != nil && !*request.Detach {
+		if request.Blocks() {
 			err = awaitEnd(ctx, desk, id)
 		}
 	case "cancel":

@@ -1,0 +1,252 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"dag_engine/internal/client"
+)
+
+func TestFiftyStartsAtOnce(t *testing.T) {
+	t.Parallel()
+	const starts = 50
+	for name, runs := range map[string]int{"of one key": 1, "by default": starts} {
+		t.Run(name, func(t *testing.T) {
+			s := newStudio(t)
+			s.write("count.json", `{"key": "count", "nodes": [{"id": "a", "command": "echo {{key}} >>launches"}]}`)
+			s.exits(0, "library", "save", "count", "count.json")
+			request := members{"action": "start", "name": "count"}
+			if runs == 1 {
+				request["suffix"] = "today"
+			}
+			var racers []*process
+			for range starts {
+				racers = append(racers, s.request(request))
+			}
+			keys, fresh := map[string]string{}, 0
+			for _, racer := range racers {
+				answer := s.answerOf(racer, 0)
+				if keys[answer.RunID] = answer.Key; !*answer.Reused {
+					fresh++
+				}
+			}
+			s.check(eventually(s.deserted))
+			launches := s.read("launches")
+			if len(keys) != runs || fresh != runs || len(s.runs()) != runs || strings.Count(launches, "\n") != runs {
+				t.Fatalf("%d fresh starts of %v launched:\n%s", fresh, keys, launches)
+			}
+			for _, key := range keys {
+				if !strings.Contains(launches, key+"\n") {
+					t.Errorf("no node was given the key %s", key)
+				}
+			}
+		})
+	}
+}
+
+func TestRetryRerunsOnlyWhatFailed(t *testing.T) {
+	withAndWithoutServer(t, func(t *testing.T, s studio) {
+		s.write("fail-b", "")
+		s.write("fail-x", "")
+		s.write("hold-slow", "")
+		id := s.begin(graphOf("k", "a", "b a", "c b", "x", "y x", "slow"))
+		s.awaitNode(id, "b", "failed")
+		s.awaitNode(id, "x", "failed")
+		s.refuses("node_not_retryable", `"a" is completed`, members{"action": "retry", "run_id": id, "node_id": "a"})
+		s.refuses("node_not_retryable", `"slow" is running`, members{"action": "retry", "run_id": id, "node_ids": []string{"b", "slow"}})
+		s.refuses("node_not_found", `did you mean "slow"`, members{"action": "retry", "run_id": id, "node_id": "slwo"})
+
+		// While another branch runs.
+		s.remove("fail-b")
+		s.ask(members{"action": "retry", "run_id": id, "node_id": "b", "prompt": "better"})
+		s.awaitNode(id, "c", "completed")
+		s.remove("hold-slow")
+		answer := s.ends(id, "failed", "a b b c slow x")
+		s.wantFile("heard-b", "better")
+		if x, y := answer.Nodes["x"], answer.Nodes["y"]; x.Error == "" || y.State != "skipped" || answer.Nodes["b"].Attempts != 2 {
+			t.Errorf("got %+v", answer)
+		}
+
+		s.remove("fail-x")
+		s.ask(members{"action": "retry", "run_id": id})
+		s.ends(id, "completed", "x y")
+		s.refuses("node_not_retryable", "the run is completed", members{"action": "retry", "run_id": id})
+	})
+}
+
+func TestAmendRerunsOnlyWhatChanged(t *testing.T) {
+	withAndWithoutServer(t, func(t *testing.T, s studio) {
+		s.write("hold-slow", "")
+		first := graphOf("k", "a", "b a", "c b", "gone", "slow")
+		id := s.begin(first)
+		amend := func(definition members) members {
+			return members{"action": "amend", "run_id": id, "definition": definition}
+		}
+		s.awaitNode(id, "c", "completed")
+		s.awaitNode(id, "gone", "completed")
+		s.refuses("amend_running_node", `"slow"`, amend(graphOf("k", "a", "b a", "c b", "slow+")))
+		s.refuses("invalid_amendment", "keeps the key", amend(graphOf("other", "a")))
+		s.refuses("invalid_definition", "cycle", amend(graphOf("k", "a a")))
+		between := graphOf("k", "a", "b+ a", "c b", "slow")
+		s.ask(amend(between))
+		s.remove("hold-slow")
+		if answer := s.ends(id, "completed", "a b b c c gone slow"); len(answer.Nodes) != 4 {
+			t.Errorf("got %+v", answer)
+		}
+
+		current := graphOf("k", "new a", "slow", "c+ b", "b+ a", "a")
+		s.ask(amend(current))
+		s.ends(id, "completed", "c new")
+		if s.begin(first) != id || s.begin(current) != id {
+			t.Error("the first and the current definition must both give the run")
+		}
+		s.refuses("definition_conflict", id, members{"action": "start", "definition": between})
+		s.ends(id, "completed", "")
+	})
+}
+
+func TestSendContinuesAConversation(t *testing.T) {
+	withAndWithoutServer(t, func(t *testing.T, s studio) {
+		const tricky = "'\"$(touch hit)\" `touch hit` $HOME ${DAG_NAME} \\n {{key}} <&> é\U0001F600\r\n\t"
+		s.write("hold-a", "")
+		definition := graphOf("k", "a", "b a")
+		definition["nodes"].([]members)[1]["prompt"] = tricky
+		id := s.begin(definition)
+		send := func(message string) {
+			s.ask(members{"action": "send", "run_id": id, "node_id": "a", "message": message})
+		}
+		s.awaitFile("args-a")
+		send("queued")
+		s.remove("hold-a")
+		s.ends(id, "completed", "a a b")
+		s.wantFile("heard-a", "queued")
+		s.wantFile("heard-b", tricky)
+
+		// What was built on the node stays, also if the next turn fails and is retried.
+		s.write("fail-a", "")
+		send(tricky)
+		s.ends(id, "failed", "a")
+		if s.wantFile("heard-a", tricky); !strings.Contains(s.read("args-a"), "--resume talk-a") {
+			t.Errorf("the agent was called with %s", s.read("args-a"))
+		}
+		s.remove("fail-a")
+		s.ask(members{"action": "retry", "run_id": id, "node_id": "a"})
+		if b := s.ends(id, "completed", "a").Nodes["b"]; b.Output != "did b" || b.CostUSD != 0.25 {
+			t.Errorf("got %+v", b)
+		}
+	})
+}
+
+func TestADeadOwnersRunIsLostAndRetried(t *testing.T) {
+	t.Parallel()
+	s := newStudio(t)
+	s.write("hold-b", "")
+	id := s.begin(graphOf("k", "a", "b a", "c b"))
+	s.check(eventually(func() error {
+		if launches := s.read("launches"); launches != "a\nb\n" {
+			return fmt.Errorf("launched %q", launches)
+		}
+		return nil
+	}))
+	waiter := s.request(members{"action": "wait", "run_id": id, "detach": false})
+	for pid, line := range s.processes() {
+		if strings.HasSuffix(line, " workflow own") {
+			s.check(syscall.Kill(pid, syscall.SIGKILL))
+		}
+	}
+	if answer := s.answerOf(waiter, 0); answer.Status != "failed" || s.show(id).StepResults[1].Reason != "lost" {
+		t.Fatalf("got %+v", answer)
+	}
+	s.remove("hold-b")
+	s.ask(members{"action": "retry", "run_id": id})
+	s.ends(id, "completed", "a b b c")
+	s.check(eventually(s.deserted))
+}
+
+func TestADetachedRunHoldsNoPipeOfItsCaller(t *testing.T) {
+	t.Parallel()
+	s := newStudio(t)
+	s.write("hold-audit", "")
+	read, write, err := os.Pipe()
+	s.check(err)
+	defer read.Close()
+	cmd := s.command(s.binary, "workflow")
+	cmd.Stdin, cmd.ExtraFiles = strings.NewReader(`{"action": "start", "name": "nightly-audit"}`), []*os.File{write}
+	id := s.answerOf(s.launch(cmd), 0).RunID
+	s.check(write.Close())
+	s.check(read.SetReadDeadline(time.Now().Add(patience)))
+	_, err = io.ReadAll(read)
+	s.check(err)
+
+	s.awaitNode(id, "audit", "running")
+	if answer := s.ask(members{"action": "wait", "run_id": id}); answer.Status != "running" {
+		t.Errorf("a bare wait gave %+v", answer)
+	}
+	answer := s.ask(members{"action": "cancel", "run_id": id, "reason": "too dear"})
+	if answer.Status != "cancelled" || !strings.Contains(s.show(id).Message, "too dear") {
+		t.Errorf("cancel gave %+v", answer)
+	}
+	s.check(eventually(s.deserted))
+}
+
+func TestLibraryStartInTheForeground(t *testing.T) {
+	withAndWithoutServer(t, func(t *testing.T, s studio) {
+		start := func(code int) client.WorkflowAnswer {
+			return s.answerOf(s.start("library", "start", "nightly-audit", "--suffix", "", "--json"), code)
+		}
+		s.write("fail-verify", "")
+		first, again := start(1), start(1)
+		if first.Key != "nightly-audit" || first.Status != "failed" || *first.Reused || !*again.Reused || again.RunID != first.RunID {
+			t.Errorf("got %+v, then %+v", first, again)
+		}
+		s.remove("fail-verify")
+		s.exits(0, "retry", first.RunID)
+		s.ends(first.RunID, "completed", "audit verify verify")
+		if list := s.exits(0, "library", "list").stdout.String(); !strings.Contains(list, "Nightly audit") {
+			t.Errorf("listed %s", list)
+		}
+		s.exits(0, "library", "show", "nightly-audit")
+		s.exits(2, "library", "show", "nightly")
+	})
+}
+
+func TestWorkflowRoles(t *testing.T) {
+	t.Parallel()
+	s := newStudio(t)
+	tokens := map[string]string{}
+	for _, role := range []string{"viewer", "operator", "admin"} {
+		tokens[role] = strings.TrimSpace(s.exits(0, "token", "create", role, "--role", role).stdout.String())
+	}
+	s.serve("--auth", "token")
+	as := func(role string) { s.extraEnv = append(s.extraEnv, "DAG_ENGINE_TOKEN="+tokens[role]) }
+	stored := members{"action": "start", "name": "nightly-audit"}
+
+	s.refuses("token_required", "token", stored)
+	as("operator")
+	id := s.ask(stored).RunID
+	s.refuses("invalid_arguments", "suffix", members{"action": "start", "name": "nightly-audit", "suffix": "$(touch hit)"})
+	send := members{"action": "send", "run_id": id, "node_id": "audit", "message": "more"}
+	for _, request := range []members{
+		{"action": "start", "definition": graphOf("k", "a")},
+		{"action": "amend", "run_id": id, "definition": graphOf("nightly-audit", "a")},
+		{"action": "retry", "run_id": id, "node_id": "audit", "prompt": "other"},
+		send,
+	} {
+		s.refuses("forbidden", "needs admin", request)
+	}
+	as("viewer")
+	s.ends(id, "completed", "audit verify")
+	for _, request := range []members{stored, {"action": "cancel", "run_id": id}, {"action": "retry", "run_id": id}} {
+		s.refuses("forbidden", "needs operator", request)
+	}
+	as("admin")
+	s.ask(send)
+	s.ends(id, "completed", "audit")
+}
