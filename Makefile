@@ -6,7 +6,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 # Tests and linters see the code as it ships, and so share one build cache.
 export CGO_ENABLED = 0
 
-.PHONY: build example test race lint bench install clean
+.PHONY: build example test race lint callers bench install clean
 
 build:
 	go build -trimpath -ldflags '-X dag_engine/internal/cli.version=$(VERSION)' -o '$(BIN)' ./cmd/dag_engine
@@ -17,7 +17,7 @@ example: build
 	'$(BIN)' run examples/etl/etl.yaml
 
 test:
-	@scripts/need curl jq python3 sqlite3 postgresql
+	@scripts/need node curl jq python3 sqlite3 postgresql
 	go test ./...
 
 # Tests outside internal/ drive a separate binary, which the detector cannot see into.
@@ -29,6 +29,11 @@ lint:
 	go vet ./...
 	@scripts/tool golangci-lint
 	.tools/bin/golangci-lint run
+
+# The types of the JavaScript and Python callers, and the official TypeScript client of MCP.
+callers: build
+	@scripts/need node npm
+	cd sdk/check && npm install --silent --no-audit --no-fund && DAG_ENGINE='$(abspath $(BIN))' npm run --silent check
 
 # For example: make bench ARGS='-rows chain -repeats 5'
 bench:

@@ -27,6 +27,7 @@ var suites = []struct {
 	{"cluster", clusterSuite},
 	{"marquez-cli", marquezCLISuite},
 	{"function", functionSuite},
+	{"library", librarySuite},
 }
 
 // bench is what the suites share.
