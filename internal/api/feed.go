@@ -14,7 +14,7 @@ import (
 const (
 	// pollInterval finds the commits of processes that cannot nudge us.
 	pollInterval = 200 * time.Millisecond
-	// restInterval lets a burst of commits share one look and one message.
+	// restInterval lets a burst of commits share one message.
 	restInterval = 10 * time.Millisecond
 )
 
@@ -63,12 +63,16 @@ func (f *feed) run(ctx context.Context) {
 		}
 		began := time.Now()
 		f.looking.Lock()
+		var rest time.Duration
+		if len(f.sockets) > 0 {
+			rest = restInterval
+		}
 		if poll = nil; len(f.sockets) > 0 || f.isWatched() {
 			_ = f.look(ctx, false) // the next look makes up for one that fails
 			poll = time.After(pollInterval)
 		}
 		f.looking.Unlock()
-		time.Sleep(max(restInterval, 3*time.Since(began)))
+		time.Sleep(max(rest, 2*time.Since(began)))
 	}
 }
 

@@ -50,12 +50,12 @@ func (a *app) rootCommand() *cobra.Command {
 		Example: `  dag_engine init         write a first workflow
   dag_engine run hello    run it
   dag_engine status       see how it went`,
+		// With no template of its own, which would keep the linker from dropping unused methods.
 		Version:           currentVersion(),
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.SetVersionTemplate(program + " {{.Version}}\n")
 
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.flags.DB, "db", "", "SQLite `file` (DAG_ENGINE_DB; default ./dag_engine.db)")

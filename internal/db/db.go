@@ -106,13 +106,17 @@ func (db *DB) Read(ctx context.Context, fn func(*Tx) error) error {
 	}
 	return patiently(ctx, func() error {
 		c, err := db.transact(db.takeIdle(), db.backend.beginRead, fn)
-		if c != nil {
-			db.mu.Lock()
-			db.idle = append(db.idle, c)
-			db.mu.Unlock()
-		}
+		db.putIdle(c)
 		return err
 	})
+}
+
+func (db *DB) putIdle(c *conn) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if c != nil {
+		db.idle = append(db.idle, c)
+	}
 }
 
 // takeIdle returns the connection used last, whose cache is warmest, or nil.

@@ -46,6 +46,15 @@ func (db *DB) HoldWrites(fn func()) {
 	fn()
 }
 
+// ShareWriter lets readers have the writer's connection, until the next write.
+// A command that has finished writing is so spared opening a second.
+func (db *DB) ShareWriter() {
+	db.HoldWrites(func() {
+		db.putIdle(db.writer)
+		db.writer = nil
+	})
+}
+
 func (db *DB) commit(batch []*write) {
 	if len(batch) == 0 {
 		return

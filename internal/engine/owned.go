@@ -281,6 +281,9 @@ func (e *Engine) wrapUp(o *owned) {
 		if e.runs[o.id] == o {
 			delete(e.runs, o.id)
 		}
+		if len(e.runs) == 0 && !e.options.Serve {
+			e.desk.Store.ShareWriter()
+		}
 		o.stage = released
 		o.done <- o.err
 	case cleaning, released:
