@@ -144,6 +144,18 @@ func TestSendContinuesAConversation(t *testing.T) {
 	})
 }
 
+func TestAPlainAgentTakesNoMessage(t *testing.T) {
+	t.Parallel()
+	s := newStudio(t)
+	s.write("hold-a", "")
+	id := s.begin(members{"key": "k", "nodes": []members{{"id": "a", "subagent_type": "plain", "prompt": "a"}}})
+	send := members{"action": "send", "run_id": id, "node_id": "a", "message": "more"}
+	s.refuses("node_not_continuable", "no conversation", send)
+	s.remove("hold-a")
+	s.ends(id, "completed", "a")
+	s.refuses("node_not_continuable", "no conversation", send)
+}
+
 func TestADeadOwnersRunIsLostAndRetried(t *testing.T) {
 	t.Parallel()
 	s := newStudio(t)

@@ -28,7 +28,7 @@ func newStudio(t *testing.T) studio {
 		s.check(err)
 		s.check(os.Symlink(path, s.path("bin/"+name)))
 	}
-	s.write("config.yaml", fmt.Sprintf("default_agent: fake\nmax_agents: 50\nagents: {fake: {preset: claude, command: [%q]}}", s.source("graphs/agent.sh")))
+	s.write("config.yaml", fmt.Sprintf("default_agent: fake\nmax_agents: 50\nagents: {plain: {command: [%[1]q]}, fake: {preset: claude, command: [%[1]q]}}", s.source("graphs/agent.sh")))
 	s.extraEnv = []string{"PATH=" + s.path("bin"), "DAG_ENGINE_CONFIG=" + s.path("config.yaml")}
 	s.exits(0, "library", "save", "nightly-audit", s.source("../examples/graphs/nightly-audit.json"))
 	return s

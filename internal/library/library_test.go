@@ -140,7 +140,7 @@ func TestBadRequests(t *testing.T) {
 		`[]`:                                      "must be an object",
 		`null`:                                    `unknown action "" (choose from start,`,
 		"{\"action\": \"\xff\"}":                  "not UTF-8",
-		`{"action": "strat"}`:                     `did you mean "start"`,
+		`{"action": "sttart"}`:                    `did you mean "start"`,
 		`{"action": "wait", "run_id": null}`:      "wait needs run_id",
 		`{"action": "wait", "runId": "a"}`:        `wait takes no "runId" (did you mean "run_id"?)`,
 		`{"action": "wait", "detach": "no"}`:      "detach must be true or false, not a JSON string",

@@ -84,11 +84,12 @@ func argumentsOf(action string) (required, optional []string) {
 // ReadRequest reads one request. An argument that its action would ignore is refused.
 func ReadRequest(from io.Reader) (request client.WorkflowRequest, err error) {
 	data, err := io.ReadAll(io.LimitReader(from, MaxRequest+1))
-	if err != nil {
+	switch {
+	case err != nil:
 		return request, err
-	} else if len(data) > MaxRequest {
+	case len(data) > MaxRequest:
 		return request, refusef(InvalidArguments, "the request is over the limit of %d MiB", MaxRequest>>20)
-	} else if !utf8.Valid(data) {
+	case !utf8.Valid(data):
 		return request, refusef(InvalidArguments, "the request is not UTF-8")
 	}
 	var members map[string]json.RawMessage

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"dag_engine/internal/agent"
 	"dag_engine/internal/client"
 	"dag_engine/internal/dag"
 	"dag_engine/internal/engine"
@@ -142,7 +143,7 @@ func withSteps(revision *run.Revision, current *dag.DAG, steps []dag.Step) error
 	return revision.Latest.Link()
 }
 
-func send(record *store.Record, request client.WorkflowRequest) (*run.Revision, error) {
+func (w Workflow) send(record *store.Record, request client.WorkflowRequest) (*run.Revision, error) {
 	node, err := findNode(record, request.NodeID)
 	switch {
 	case err != nil:
@@ -154,8 +155,16 @@ func send(record *store.Record, request client.WorkflowRequest) (*run.Revision, 
 	case node.Status.Ended() && node.Detail.Conversation == "":
 		return nil, refusef(NodeNotContinuable, "node %q is %s, and its agent reported no conversation; retry it with a new prompt, or amend the run",
 			request.NodeID, spell(node.Status))
+	case node.Detail.Conversation == "" && w.isPlain(*node.Spec.Prompt):
+		return nil, refusef(NodeNotContinuable, "the agent of node %q has no preset, and so no conversation", request.NodeID)
 	}
 	return &run.Revision{Steps: []string{node.Name}, Message: request.Message}, nil
+}
+
+// isPlain reports whether a prompt goes to an agent that a queued message could never reach.
+func (w Workflow) isPlain(prompt dag.Prompt) bool {
+	chosen, err := agent.Choose(prompt, w.Config.Agents, func(string) bool { return true })
+	return err == nil && chosen.Plain()
 }
 
 func findNode(record *store.Record, id string) (run.Step, error) {

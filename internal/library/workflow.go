@@ -71,7 +71,7 @@ func (w Workflow) Do(ctx context.Context, request client.WorkflowRequest) (*clie
 	case "amend":
 		err = w.revise(ctx, desk, id, request, w.amend, AmendRunningNode, InvalidAmendment)
 	case "send":
-		err = w.revise(ctx, desk, id, request, send, NodeNotContinuable, NodeNotContinuable)
+		err = w.revise(ctx, desk, id, request, w.send, NodeNotContinuable, NodeNotContinuable)
 	}
 	if err != nil {
 		return nil, err
