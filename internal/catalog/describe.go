@@ -13,6 +13,7 @@ func Describe(entry Entry, now time.Time) client.DAG {
 	if d := entry.DAG; d != nil {
 		doc.Description, doc.Group = d.Description, d.Group
 		doc.Tags, doc.Schedule = append(doc.Tags, d.Tags...), append(doc.Schedule, d.Schedules...)
+		doc.OnUpdate = (*client.OnUpdate)(d.OnUpdate)
 		if next, ok := d.NextSlot(now); ok {
 			doc.NextRun = new(next.UTC())
 		}

@@ -69,6 +69,9 @@ func (a *app) showLineage(ctx context.Context, name string, q lineageQuestion) e
 		if err == nil && (q.downstream || !q.upstream) {
 			answer.Downstream, err = r.Graph(answer.Node, depth, lineage.Downstream)
 		}
+		if err == nil {
+			answer.Triggers, err = a.triggeredBy(tx, slices.Concat(answer.Upstream, answer.Downstream))
+		}
 		return err
 	})
 	if _, missing := errors.AsType[*lineage.NotFound](err); missing {

@@ -42,7 +42,7 @@ running ones get --drain to finish, and the next server resumes the rest.`,
 		Args:    takes(0, 0),
 		RunE:    a.configured(func(ctx context.Context, _ []string) error { return a.serve(ctx, o) }),
 	}
-	cmd.Flags().BoolVar(&o.scheduler, "scheduler", false, "start runs on their schedules")
+	cmd.Flags().BoolVar(&o.scheduler, "scheduler", false, "start runs on their schedules and on updates of datasets")
 	cmd.Flags().StringVar(&a.flags.LineageURL, "lineage-url", "", "also forward the engine's lineage events to this `address` (key in DAG_ENGINE_LINEAGE_KEY)")
 	addListenFlags(cmd, &o.listenOptions)
 	addRunnerFlags(cmd, &o.runnerOptions)
@@ -92,7 +92,7 @@ func (a *app) serve(ctx context.Context, o serverOptions) error {
 	handler := api.New(ctx, api.Options{
 		Desk: desk, Folder: folder, Scheduler: clock, WorkDir: workDir, Version: currentVersion(), Log: log,
 		Gate:   &auth.Gate{Tokens: auth.Tokens{DB: st.DB}, Local: o.isTokenless(), BasePath: o.basePath},
-		Mounts: marquezMounts(st, log),
+		Mounts: waking(clock, marquezMounts(st, log)),
 	})
 	stopForwarding, err := a.forwardLineage(ctx, st, func(text string) { log.Warn("[lineage] " + text) })
 	if err != nil {
@@ -104,7 +104,10 @@ func (a *app) serve(ctx context.Context, o serverOptions) error {
 	if err != nil {
 		return err
 	}
-	supervisor, err := runner.Supervise(command, st.Dir(), handler.Committed, log)
+	supervisor, err := runner.Supervise(command, st.Dir(), func() {
+		handler.Committed()
+		clock.Wake()
+	}, log)
 	if err != nil {
 		return err
 	}
@@ -116,6 +119,8 @@ func (a *app) serve(ctx context.Context, o serverOptions) error {
 	a.startServices(ctx, desk, folder, log)
 	if o.scheduler {
 		clock.Start()
+	} else {
+		warnOfUnheardUpdates(folder, log)
 	}
 
 	failed := make(chan error, 1)

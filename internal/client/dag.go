@@ -12,8 +12,10 @@ type DAG struct {
 	Tags        []string   `json:"tags"`
 	Schedule    []string   `json:"schedule"`
 	NextRun     *time.Time `json:"next_run"`
-	Paused      bool       `json:"paused"`
-	LastRun     *Run       `json:"last_run"`
+	// OnUpdate is set if updates of datasets start the DAG.
+	OnUpdate *OnUpdate `json:"on_update,omitempty"`
+	Paused   bool      `json:"paused"`
+	LastRun  *Run      `json:"last_run"`
 	// LastRuns holds up to RecentRuns runs, newest first.
 	LastRuns   []RunBrief `json:"last_runs"`
 	Validation Validation `json:"validation"`

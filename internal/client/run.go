@@ -22,7 +22,9 @@ type Run struct {
 	Warnings          []string          `json:"warnings"`
 	// ParentRunID is the run whose call step started this one.
 	ParentRunID string `json:"parent_run_id,omitempty"`
-	StepResults []Step `json:"step_results,omitzero"`
+	// TriggeredBy holds the updates that started a run whose trigger is "dataset".
+	TriggeredBy []DatasetUpdate `json:"triggered_by,omitempty"`
+	StepResults []Step          `json:"step_results,omitzero"`
 	// HandlerResults holds the handlers that ran, and the check of the DAG's
 	// preconditions under the name "preconditions".
 	HandlerResults []Step `json:"handler_results,omitzero"`

@@ -20,6 +20,8 @@ type DAG struct {
 	Overlap string `json:"overlap,omitempty"`
 	// CatchupWindow is how far back missed slots are still run. Zero means not at all.
 	CatchupWindow time.Duration `json:"catchup_window,omitempty"`
+	// OnUpdate is nil unless updates of datasets start runs.
+	OnUpdate *OnUpdate `json:"on_update,omitempty"`
 	// ExpectSuccessWithin is how long the DAG may go without a success before people are told.
 	ExpectSuccessWithin time.Duration `json:"expect_success_within,omitempty"`
 	// KeepDays and KeepRuns bound the history. Zero means no bound.

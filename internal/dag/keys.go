@@ -28,6 +28,8 @@ var dagKeys = table[dagDraft]{
 		"What a slot does while the DAG is running: skip (the default), queue or allow."),
 	key("catchup_window", span, func(d *dagDraft) *time.Duration { return &d.CatchupWindow },
 		"How far back missed slots are still run, such as 6h."),
+	key("on_update", onUpdate, func(d *dagDraft) **OnUpdate { return &d.OnUpdate },
+		"Datasets that start a run when a job completes a write to one of them or, under all, to each."),
 	key("expect_success_within", span, func(d *dagDraft) *time.Duration { return &d.ExpectSuccessWithin },
 		"Notify if the DAG has had no success for this long, such as 26h."),
 	key("keep_days", count, func(d *dagDraft) *int { return &d.KeepDays },

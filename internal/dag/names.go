@@ -79,7 +79,7 @@ func checkVariableName(name string) error {
 func checkDeclaredName(name string) error {
 	switch name {
 	case "DAG_NAME", "DAG_RUN_ID", "DAG_STEP_NAME", "DAG_ATTEMPT", "DAG_TRIGGER",
-		"DAG_SCHEDULED_FOR", "DAG_DATE", "DAG_RUN_STATUS", "DAG_FAILED_STEPS":
+		"DAG_SCHEDULED_FOR", "DAG_DATE", "DAG_RUN_STATUS", "DAG_FAILED_STEPS", "DAG_UPDATED_DATASETS", "DAG_UPDATED_BY":
 		return fmt.Errorf("%s is set by the engine (choose another name)", name)
 	}
 	return checkVariableName(name)

@@ -35,11 +35,24 @@ func Observer(warn func(error)) store.Observer {
 			if event, refusal := lineage.FromEngine(events[i]); refusal != nil {
 				warn(fmt.Errorf("a lineage event of run %s is not recorded: %w", change.Record.ID, refusal))
 			} else {
+				event.Origin = originOf(events[i], change.Record)
 				_, err = lineage.Ingest(tx, event)
 			}
 		}
 		return err
 	}
+}
+
+// originOf is nil for an attempt's event, which leads to its run's by the parent facet.
+func originOf(event openlineage.Event, r *store.Record) *lineage.Origin {
+	if event.Run.RunID != openingOf("", r).runID {
+		return nil
+	}
+	origin := &lineage.Origin{DAG: r.DAG.Name, RunID: r.ID}
+	if r.Cause != nil {
+		origin.Trail = r.Cause.Trail
+	}
+	return origin
 }
 
 // eventsOf is safe to repeat. A run's own events hang on columns that the first

@@ -56,6 +56,8 @@ type Request struct {
 	Selection run.Selection
 	// ScheduledFor is the run's slot, if it has one.
 	ScheduledFor time.Time
+	// Cause, if updates of datasets ask for the run, is for Admit to fill in.
+	Cause *store.Cause
 	// Queue makes the run wait until all earlier runs of its DAG have ended.
 	Queue bool
 	// Admit, if set, has the last word, in the transaction that creates the run.
@@ -134,7 +136,7 @@ func newRecord(request Request) (*store.Record, error) {
 	return &store.Record{
 		// Version 7 ids rise with time, so new rows share the last pages of each table.
 		ID:  uuid.Must(uuid.NewV7()).String(),
-		DAG: request.DAG, File: request.File, Dir: request.Dir, Params: params, Trigger: request.Trigger,
+		DAG: request.DAG, File: request.File, Dir: request.Dir, Params: params, Trigger: request.Trigger, Cause: request.Cause,
 		Key: request.Key, Project: request.Project, Fingerprint: request.Fingerprint,
 		ScheduledFor: request.ScheduledFor, CreatedAt: cmp.Or(request.At, time.Now()), Snapshot: snapshot,
 	}, nil

@@ -114,6 +114,9 @@ func (e *Engine) resume(o *owned) {
 	if info.Time.IsZero() {
 		info.Time = o.run.State().StartedAt
 	}
+	if record.Cause != nil {
+		info.Updates = record.Cause.Updates
+	}
 	if e.options.Lineage != nil {
 		info.Lineage = e.options.Lineage(record)
 	}

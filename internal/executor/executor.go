@@ -67,7 +67,8 @@ func New(home string, environ []string, agents config.Agents) (_ *Executor, err 
 // Withheld reports whether a variable of the engine is none of a step's business.
 func Withheld(name, value string) bool {
 	switch name {
-	case "DAG_ENGINE_TOKEN", "DAG_ENGINE_LINEAGE_URL", "DAG_ENGINE_LINEAGE_KEY", markerVariable, "DAG_RUN_STATUS", "DAG_FAILED_STEPS":
+	case "DAG_ENGINE_TOKEN", "DAG_ENGINE_LINEAGE_URL", "DAG_ENGINE_LINEAGE_KEY", markerVariable, "DAG_RUN_STATUS", "DAG_FAILED_STEPS",
+		"DAG_UPDATED_DATASETS", "DAG_UPDATED_BY":
 		return true
 	case "DAG_ENGINE_DB":
 		return strings.Contains(value, "://") // a URL may hold a password

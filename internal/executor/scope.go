@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"dag_engine/internal/client"
 	"dag_engine/internal/dag"
 )
 
@@ -19,6 +20,8 @@ type RunInfo struct {
 	File, Dir string
 	Params    map[string]string
 	Trigger   string
+	// Updates are those that started the run, if any did.
+	Updates []client.DatasetUpdate
 	// Time is the run's slot, or else when it started.
 	Time time.Time
 	// Warn is told of what deserves a warning on the run. It must not block.

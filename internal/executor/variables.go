@@ -43,6 +43,14 @@ func (s *Scope) newVariables(from *sources, launch *run.Launch, warn func(string
 	always("DAG_TRIGGER", s.Trigger)
 	always("DAG_SCHEDULED_FOR", s.Time.UTC().Format(time.RFC3339))
 	always("DAG_DATE", s.date)
+	if s.DAG.OnUpdate != nil {
+		var datasets, producers []string
+		for _, update := range s.Updates {
+			datasets, producers = append(datasets, update.Dataset), append(producers, update.RunID)
+		}
+		always("DAG_UPDATED_DATASETS", strings.Join(datasets, "\n"))
+		always("DAG_UPDATED_BY", strings.Join(producers, "\n"))
+	}
 	if launch != nil {
 		always("DAG_STEP_NAME", launch.Step.Name)
 		always("DAG_ATTEMPT", strconv.Itoa(launch.Step.Attempts))

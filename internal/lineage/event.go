@@ -27,6 +27,8 @@ const (
 type Event struct {
 	// Own marks an event of the engine's, which OwnEvents then lists.
 	Own bool
+	// Origin is set on the events of a whole run of the engine's.
+	Origin *Origin
 
 	body, digest string
 	at           time.Time

@@ -35,7 +35,10 @@ func Ingest(tx *db.Tx, e *Event) (Result, error) {
 	run.advance(e.at, e.state)
 	run.facts.merge(facetFacts, e.runFacets)
 	run.facts.merge(jobFacetFacts, e.jobFacets)
-	for _, step := range []func() error{in.linkDatasets, in.publishOutputs, in.names.save, in.saveRunAndJob, in.saveVersions, in.log} {
+	if e.Origin != nil {
+		run.facts.state(originFact, first(e.at), e.Origin)
+	}
+	for _, step := range []func() error{in.linkDatasets, in.publishOutputs, in.names.save, in.saveRunAndJob, in.saveVersions, in.log, in.announce} {
 		if err := step(); err != nil {
 			return Result{}, err
 		}

@@ -23,6 +23,7 @@ const (
 	runFailed      = "run_failed"
 	slotMissed     = "slot_missed"
 	slotOverlapped = "slot_overlapped"
+	triggerLoop    = "trigger_loop"
 	fileInvalid    = "file_invalid"
 	successOverdue = "success_overdue"
 )
@@ -59,7 +60,7 @@ func (n notice) post(tx *db.Tx, what string, now time.Time) error {
 	return store.Notice{ID: n.ID, RunID: n.RunID, Body: string(body)}.Add(tx, now)
 }
 
-// ObserveRuns is the store.Observer that posts a notice for each run that fails and each slot that is passed over.
+// ObserveRuns is the store.Observer that posts a notice for each run that fails and each slot or update that is passed over.
 func ObserveRuns(tx *db.Tx, change *store.Change, statusChanged bool) error {
 	r, state := change.Record, change.State
 	var event, what string
@@ -72,6 +73,8 @@ func ObserveRuns(tx *db.Tx, change *store.Change, statusChanged bool) error {
 		event, what = slotMissed, "did not run"
 	case state.Reason == run.ReasonOverlap:
 		event, what = slotOverlapped, "skipped a slot"
+	case state.Reason == run.ReasonLoop:
+		event, what = triggerLoop, "was not started again"
 	default:
 		return nil
 	}

@@ -45,6 +45,7 @@ const (
 	ReasonRejected     Reason = "rejected"     // a person said no
 	ReasonOverlap      Reason = "overlap"      // the slot came while the DAG was running
 	ReasonMissed       Reason = "missed"       // no scheduler was there for the slot
+	ReasonLoop         Reason = "loop"         // the DAG itself had led to the update
 )
 
 // Trigger is what started a run.
@@ -56,7 +57,8 @@ const (
 	API      Trigger = "api"
 	Cron     Trigger = "cron"
 	Backfill Trigger = "backfill"
-	Parent   Trigger = "parent" // a step of another run
+	Dataset  Trigger = "dataset" // an update that on_update waits for
+	Parent   Trigger = "parent"  // a step of another run
 )
 
 // Outcome is a status with its cause.

@@ -57,13 +57,17 @@ func (s *Scheduler) take(ctx context.Context, j *job, t turn, basis time.Time) e
 	case t.missed != "":
 		return s.record(ctx, j, t, basis, &run.Outcome{Status: run.Skipped, Reason: run.ReasonMissed, Message: t.missed})
 	case j.entry.DAG == nil:
-		return s.record(ctx, j, t, basis, cannotStart("the file is invalid: "+j.entry.Problems.Errors().Error()))
+		return s.record(ctx, j, t, basis, unloadable(j.entry))
 	}
 	err := s.record(ctx, j, t, basis, nil)
 	if refusal, refused := errors.AsType[*engine.Refusal](err); refused {
 		return s.record(ctx, j, t, basis, cannotStart(refusal.Message))
 	}
 	return err
+}
+
+func unloadable(entry catalog.Entry) *run.Outcome {
+	return cannotStart("the file is invalid: " + entry.Problems.Errors().Error())
 }
 
 func cannotStart(why string) *run.Outcome {

@@ -1,6 +1,6 @@
-// Package scheduler starts the runs that schedules ask for.
+// Package scheduler starts the runs that schedules and updates of datasets ask for.
 //
-// Whether a slot fires is settled in the transaction that creates its run, so
+// Whether a slot or an update fires is settled in the transaction that creates its run, so
 // any number of schedulers can share a database, and none holds a lock.
 package scheduler
 
@@ -32,6 +32,7 @@ type Scheduler struct {
 	workDir string
 	log     *slog.Logger
 	clock   func() time.Time
+	woken   chan struct{}
 
 	// switching is held throughout a Start or a Stop.
 	switching sync.Mutex
@@ -43,14 +44,15 @@ type Scheduler struct {
 	jobs []*job             // only the loop replaces the list, and others read just a job's entry and table
 
 	// These belong to the loop.
-	synced  bool
-	lastNow time.Time
-	trouble string
+	subscribers map[string]subscriber
+	synced      bool
+	lastNow     time.Time
+	trouble     string
 }
 
 // New returns a stopped scheduler, whose runs will start in workDir.
 func New(desk *engine.Desk, folder *catalog.Folder, workDir string, log *slog.Logger) *Scheduler {
-	return &Scheduler{desk: desk, folder: folder, workDir: workDir, log: log, clock: time.Now}
+	return &Scheduler{desk: desk, folder: folder, workDir: workDir, log: log, clock: time.Now, woken: make(chan struct{}, 1)}
 }
 
 // Start begins to fire slots, if the scheduler is stopped.
@@ -130,6 +132,7 @@ func (s *Scheduler) loop(ctx context.Context, changed <-chan struct{}) {
 			return
 		case <-changed:
 			s.synced = false
+		case <-s.woken:
 		case <-timer.C:
 		}
 	}
@@ -149,7 +152,7 @@ func (s *Scheduler) tick(ctx context.Context) time.Duration {
 		unsynced := s.sync(ctx, now)
 		s.synced, err = unsynced == nil, cmp.Or(err, unsynced)
 	}
-	if err != nil {
+	if err = cmp.Or(err, s.serveUpdates(ctx, now)); err != nil {
 		if ctx.Err() == nil && err.Error() != s.trouble {
 			s.log.Error("[scheduler] cannot record slots, and will keep trying", "error", err)
 		}
@@ -160,6 +163,9 @@ func (s *Scheduler) tick(ctx context.Context) time.Duration {
 
 	now = s.now()
 	wake := now.Add(longestNap)
+	if len(s.subscribers) > 0 {
+		wake = now.Add(updatePoll)
+	}
 	for _, j := range s.jobs {
 		if j.isDue(wake) {
 			wake = j.due

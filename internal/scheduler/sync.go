@@ -13,17 +13,21 @@ import (
 	"dag_engine/internal/store"
 )
 
-// sync makes the jobs and the stored schedules match the folder and the clock.
+// sync makes the jobs, the stored schedules and the subscriptions match the folder and the clock.
 // A job that is new, or whose clock went back, is due at once, to find what it is owed.
 func (s *Scheduler) sync(ctx context.Context, now time.Time) error {
 	var jobs []*job
+	var subscribers map[string]subscriber
 	err := s.desk.Store.Write(ctx, func(tx *db.Tx) (err error) {
-		jobs, err = s.reconcile(tx, now)
+		if jobs, err = s.reconcile(tx, now); err == nil {
+			subscribers, err = s.subscribe(tx)
+		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
+	s.subscribers = subscribers
 	s.mu.Lock()
 	former := make(map[string]*job, len(s.jobs))
 	for _, j := range s.jobs {

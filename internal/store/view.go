@@ -10,7 +10,7 @@ import (
 )
 
 const runColumns = `id, dag_name, status, reason, message, trigger, coalesce(key, ''), params, warnings,
-	tolerated_failures, scheduled_for, created_at, started_at, finished_at, parent`
+	tolerated_failures, scheduled_for, created_at, started_at, finished_at, parent, cause`
 
 // Run returns a run with all its steps and the ends of their logs.
 func (s *Store) Run(ctx context.Context, id string) (r *client.Run, err error) {
@@ -64,15 +64,20 @@ func changes(tx *db.Tx, id string, since int64) (*client.Run, int64, error) {
 // scanRun reads runColumns, and then the extra columns.
 func scanRun(row db.Row, extra ...any) (r client.Run, err error) {
 	var scheduled, started, finished time.Time
-	var parent *string
+	var parent, cause *string
 	err = row.Scan(append([]any{
 		&r.ID, &r.DAG, &r.Status, &r.Reason, &r.Message, &r.Trigger, &r.Key, db.JSONInto(&r.Params), db.JSONInto(&r.Warnings),
-		&r.ToleratedFailures, db.TimeInto(&scheduled), db.TimeInto(&r.CreatedAt), db.TimeInto(&started), db.TimeInto(&finished), &parent,
+		&r.ToleratedFailures, db.TimeInto(&scheduled), db.TimeInto(&r.CreatedAt), db.TimeInto(&started), db.TimeInto(&finished), &parent, &cause,
 	}, extra...)...)
 	if err == nil && parent != nil {
 		var caller Parent
 		err = json.Unmarshal([]byte(*parent), &caller)
 		r.ParentRunID = caller.Run
+	}
+	if err == nil && cause != nil {
+		var stored Cause
+		err = json.Unmarshal([]byte(*cause), &stored)
+		r.TriggeredBy = stored.Updates
 	}
 	r.ScheduledFor, r.StartedAt, r.FinishedAt = optional(scheduled), optional(started), optional(finished)
 	r.DurationMS = duration(started, finished)

@@ -23,7 +23,7 @@ func (st Style) DAGs(dags []client.DAG) string {
 		if problems := d.Validation.Errors; len(problems) > 0 {
 			remark = st.paint(red, clip("invalid: "+oneLine(problems[0].Message), longestRemark))
 		}
-		schedule := oneLine(strings.Join(d.Schedule, "; "))
+		schedule := oneLine(join("; ", strings.Join(d.Schedule, "; "), awaited(d.OnUpdate)))
 		if schedule == "" && d.Validation.Valid {
 			schedule = st.paint(faint, "manual")
 		}
@@ -34,6 +34,18 @@ func (st Style) DAGs(dags []client.DAG) string {
 		rows[i] = []string{oneLine(d.Name), oneLine(d.Group), schedule, next, last, remark}
 	}
 	return st.table([]string{"DAG", "GROUP", "SCHEDULE", "NEXT RUN", "LAST RUN", "DESCRIPTION"}, rows)
+}
+
+// awaited says which updates start a DAG.
+func awaited(u *client.OnUpdate) string {
+	if u == nil {
+		return ""
+	}
+	between := " or "
+	if u.All {
+		between = " and "
+	}
+	return clip("on "+strings.Join(u.Datasets, between), longestRemark)
 }
 
 // Stages says, in brief, which steps of a file start together.

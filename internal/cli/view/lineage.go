@@ -12,6 +12,8 @@ type Lineage struct {
 	Node       string          `json:"node"`
 	Upstream   []*lineage.Node `json:"upstream,omitzero"`
 	Downstream []*lineage.Node `json:"downstream,omitzero"`
+	// Triggers names, by the id of a dataset, the DAGs that its updates start.
+	Triggers map[string][]string `json:"triggers,omitempty"`
 }
 
 // Lineage draws a tree for each way, of at most depth jobs from its root to a leaf.
@@ -19,7 +21,7 @@ func (st Style) Lineage(l Lineage, depth int) string {
 	var trees []string
 	draw := func(title string, nodes []*lineage.Node, next func(*lineage.Node) []string) {
 		if nodes != nil {
-			t := lineageTree{Style: st, next: next}
+			t := lineageTree{Style: st, next: next, triggers: l.Triggers}
 			trees = append(trees, st.paint(bold, title)+"\n"+t.draw(l.Node, nodes, depth))
 		}
 	}
@@ -40,7 +42,8 @@ func (st Style) Lineage(l Lineage, depth int) string {
 
 type lineageTree struct {
 	Style
-	next func(*lineage.Node) []string
+	next     func(*lineage.Node) []string
+	triggers map[string][]string
 
 	nodes map[string]*lineage.Node
 	// parent is the node under which each is drawn in full: the one nearest the root.
@@ -96,10 +99,14 @@ func (t *lineageTree) label(id string) string {
 	job, isJob := t.nodes[id].Data.(*lineage.JobSummary)
 	if !isJob {
 		dataset := t.nodes[id].Data.(*lineage.DatasetSummary)
-		if strings.Contains(dataset.Name, "://") {
-			return oneLine(dataset.Name)
+		label := oneLine(dataset.Name)
+		if !strings.Contains(dataset.Name, "://") {
+			label += t.paint(faint, "  in "+oneLine(dataset.Namespace))
 		}
-		return oneLine(dataset.Name) + t.paint(faint, "  in "+oneLine(dataset.Namespace))
+		if dags := t.triggers[id]; len(dags) > 0 {
+			label += "  triggers " + t.paint(bold, oneLine(strings.Join(dags, ", ")))
+		}
+		return label
 	}
 	label := "job " + t.paint(bold, oneLine(job.Name))
 	if latest := job.LatestRun; latest != nil {

@@ -42,6 +42,13 @@ func (st Style) Run(r *client.Run, now time.Time) string {
 		{"Started", clock(r.StartedAt)},
 		{"Time", elapsed(r.StartedAt, r.FinishedAt, now)},
 	}
+	for _, u := range r.TriggeredBy {
+		update := u.Dataset + " by " + u.Job + " (run " + u.RunID + ")"
+		if u.Count > 1 {
+			update += ", the last of " + count(u.Count, "update")
+		}
+		fields = append(fields, [2]string{"Updated", oneLine(update)})
+	}
 	for _, warning := range r.Warnings {
 		fields = append(fields, [2]string{"Warning", oneLine(warning)})
 	}

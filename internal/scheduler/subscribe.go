@@ -1,0 +1,75 @@
+package scheduler
+
+import (
+	"path/filepath"
+	"slices"
+
+	"dag_engine/internal/catalog"
+	"dag_engine/internal/dag"
+	"dag_engine/internal/db"
+	"dag_engine/internal/lineage"
+	"dag_engine/internal/openlineage"
+)
+
+// A subscriber is a DAG with on_update. If its file is invalid, the subscription is its last good one.
+type subscriber struct {
+	entry catalog.Entry
+	lineage.Subscription
+}
+
+// SubscriptionOf returns what a DAG waits for under a server whose runs start in workDir.
+func SubscriptionOf(d *dag.DAG, workDir string) lineage.Subscription {
+	s := lineage.Subscription{DAG: d.Name}
+	if d.OnUpdate == nil {
+		return s
+	}
+	dir := d.Dir
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(workDir, dir)
+	}
+	for _, name := range d.OnUpdate.Datasets {
+		s.Datasets = append(s.Datasets, openlineage.DatasetURI(name, dir))
+	}
+	slices.Sort(s.Datasets)
+	s.Datasets, s.All = slices.Compact(s.Datasets), d.OnUpdate.All
+	return s
+}
+
+// subscribe makes the stored subscriptions match the folder. Writes count for a DAG from this commit on.
+func (s *Scheduler) subscribe(tx *db.Tx) (map[string]subscriber, error) {
+	folder, err := filepath.Abs(s.folder.Dir())
+	if err != nil {
+		return nil, err
+	}
+	unmatched, err := lineage.Subscriptions(tx)
+	if err != nil {
+		return nil, err
+	}
+	subscribers := map[string]subscriber{}
+	for _, entry := range s.folder.Entries() {
+		stored := unmatched[entry.Name]
+		delete(unmatched, entry.Name)
+		wanted := stored
+		if entry.DAG != nil {
+			wanted = SubscriptionOf(entry.DAG, s.workDir)
+			wanted.Folder = folder
+		}
+		if len(wanted.Datasets)+len(stored.Datasets) > 0 && !wanted.Equal(stored) {
+			if err := wanted.Save(tx); err != nil {
+				return nil, err
+			}
+		}
+		if len(wanted.Datasets) > 0 {
+			subscribers[entry.Name] = subscriber{entry, wanted}
+		}
+	}
+	// As with schedules, the DAGs of another folder, or of a disk that is not mounted, are not deleted.
+	for _, stored := range unmatched {
+		if stored.Datasets = nil; stored.Folder == folder && s.folder.Err() == nil {
+			if err := stored.Save(tx); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return subscribers, nil
+}
