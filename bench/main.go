@@ -25,6 +25,7 @@ var suites = []struct {
 	{"lineage", lineageSuite},
 	{"server", serverSuite},
 	{"cluster", clusterSuite},
+	{"soak", soakSuite},
 	{"marquez-cli", marquezCLISuite},
 	{"function", functionSuite},
 	{"library", librarySuite},

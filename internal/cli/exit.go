@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"syscall"
 
 	"dag_engine/internal/client"
 	"dag_engine/internal/dag"
@@ -56,6 +57,9 @@ func (a *app) exitCode(err error) int {
 	if problems, ok := errors.AsType[dag.Problems](err); ok {
 		a.tellProblems(problems)
 		return int(exitMisuse)
+	}
+	if errors.Is(err, syscall.EMFILE) {
+		err = fmt.Errorf("%w; raise the limit with ulimit -n", err)
 	}
 	a.tell(program + ": " + err.Error() + "\n")
 	_, misused := errors.AsType[misuseError](err)

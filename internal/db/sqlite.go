@@ -120,7 +120,7 @@ func (*sqliteFile) explain(err error) error {
 	case sqlitelib.SQLITE_IOERR:
 		return fmt.Errorf("%w; check that the disk has room", err)
 	case sqlitelib.SQLITE_READONLY, sqlitelib.SQLITE_CANTOPEN:
-		return fmt.Errorf("%w; check that it is a file, and that you may write to it and to its folder", err)
+		return fmt.Errorf("%w; check that it is a file, that you may write to it and to its folder, and ulimit -n", err)
 	case sqlitelib.SQLITE_NOTADB:
 		return errors.New("this is not a SQLite file; choose another with --db")
 	default:

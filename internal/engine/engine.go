@@ -69,6 +69,7 @@ func New(desk *Desk, options Options) (*Engine, error) {
 	}
 	connect := options.Connect
 	if connect == nil {
+		e.options.MaxSteps = min(options.MaxSteps, executor.Capacity())
 		connect = func(owner string) (Dispatcher, error) { return newLocal(desk, owner) }
 	}
 	var err error

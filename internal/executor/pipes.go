@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"sync"
 	"syscall"
 	"time"
@@ -23,6 +24,17 @@ type pipes struct {
 	fds     [2]unix.PollFd
 	writers [2]io.Writer
 	widened [2]bool
+}
+
+// Capacity is how many processes can run at once within the limit on open
+// files. Each has two pipes and may have two log files; the rest is for
+// the database, and for those that are starting.
+func Capacity() int {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
+		return math.MaxInt
+	}
+	return max(1, (int(min(limit.Cur, math.MaxInt32))-48)/4)
 }
 
 // openPipes also returns the ends for the process to write to.
