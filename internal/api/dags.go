@@ -94,7 +94,7 @@ func (a *API) startRun(r *http.Request, body client.RunRequest) (client.Accepted
 		return client.Accepted{}, err
 	}
 	ticket, err := a.Desk.Start(r.Context(), engine.Request{
-		DAG: entry.DAG, File: file, Dir: a.WorkDir, Params: body.Params, Key: body.Key, Trigger: run.API,
+		DAG: entry.DAG, File: file, Dir: a.WorkDir, Params: body.Params, Key: body.Key, Trigger: run.API, NoCache: body.NoCache,
 		Selection: run.Selection{Only: body.Only, From: body.From},
 		Admit: func(tx *db.Tx, id string) (*run.Outcome, error) {
 			return nil, auth.Record(tx, client.AuditEntry{Who: auth.CallerOf(r.Context()).Name, Action: "run", DAG: entry.Name, RunID: id})

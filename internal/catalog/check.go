@@ -25,5 +25,5 @@ func Check(d *dag.DAG, path string, settings config.Config) (problems dag.Proble
 	for step := range d.AllSteps() {
 		checkPool(step.Pool)
 	}
-	return slices.Concat(problems, checkPrompts(d, path, settings.Agents), checkFunctions(d, path))
+	return slices.Concat(problems, checkPrompts(d, path, settings.Agents), checkFunctions(d, path), checkCache(d, path, settings))
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dag_engine/internal/cli/view"
 	"dag_engine/internal/client"
 	"dag_engine/internal/engine"
 	"dag_engine/internal/retention"
@@ -20,6 +19,7 @@ type runOptions struct {
 	foregroundOptions
 	params    []string
 	key       string
+	noCache   bool
 	dryRun    bool
 	selection run.Selection
 }
@@ -45,18 +45,12 @@ Ctrl-C cancels the run and lets its handlers finish; a second Ctrl-C kills it at
 	flags.StringArrayVar(&o.selection.From, "from", nil, "run only this `step` and its descendants (repeatable)")
 	flags.StringVar(&o.key, "key", "", "start at most one run under this `key`; a repeat gives the earlier run")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "print what would run; start and record nothing")
+	flags.BoolVar(&o.noCache, "no-cache", false, "run the steps that have cache even if nothing has changed")
 	a.addForegroundFlags(cmd, &o.foregroundOptions)
 	completeFlag(cmd, "param", a.completeParams)
 	completeFlag(cmd, "only", a.completeDAGSteps)
 	completeFlag(cmd, "from", a.completeDAGSteps)
 	return cmd
-}
-
-// plan is the JSON document of a dry run.
-type plan struct {
-	DAG    string            `json:"dag"`
-	Params map[string]string `json:"params"`
-	Stages [][]string        `json:"stages"`
 }
 
 func (a *app) run(ctx context.Context, fileOrName string, o runOptions) error {
@@ -77,23 +71,20 @@ func (a *app) run(ctx context.Context, fileOrName string, o runOptions) error {
 	if err != nil {
 		return misuse(err)
 	}
-	if o.dryRun {
-		stages := stageNames(d, included)
-		return a.report(plan{d.Name, params, stages}, func(st view.Style) string { return st.Plan(d, params, stages) })
-	}
-
-	if a.server != nil {
-		return a.foregroundAt(a.server, o.foregroundOptions).seeOnServer(ctx, func(ctx context.Context) (client.Accepted, error) {
-			return a.server.Start(ctx, d.Name, client.RunRequest{Params: given, Key: o.key, Only: o.selection.Only, From: o.selection.From})
-		})
-	}
-
-	request := engine.Request{DAG: d, Params: given, Key: o.key, Trigger: run.Manual, Selection: o.selection}
+	request := engine.Request{DAG: d, Params: given, Key: o.key, Trigger: run.Manual, Selection: o.selection, NoCache: o.noCache}
 	if request.Dir, err = os.Getwd(); err != nil {
 		return err
 	}
 	if request.File, err = filepath.Abs(path); err != nil {
 		return err
+	}
+	if o.dryRun {
+		return a.dryRun(ctx, request, plan{DAG: d.Name, Params: params, Stages: stageNames(d, included)})
+	}
+	if a.server != nil {
+		return a.foregroundAt(a.server, o.foregroundOptions).seeOnServer(ctx, func(ctx context.Context) (client.Accepted, error) {
+			return a.server.Start(ctx, d.Name, client.RunRequest{Params: given, Key: o.key, Only: o.selection.Only, From: o.selection.From, NoCache: o.noCache})
+		})
 	}
 	st, err := a.open(ctx, a.config.ProjectDatabase(), true)
 	if err != nil {

@@ -44,6 +44,7 @@ type DAGStep struct {
 	Foreach bool     `json:"foreach,omitempty"`
 	Inputs  []string `json:"inputs,omitempty"`
 	Outputs []string `json:"outputs,omitempty"`
+	Cache   bool     `json:"cache,omitempty"`
 }
 
 // RunDefinition is the steps as a run defines them.

@@ -15,6 +15,8 @@ type RunRequest struct {
 	// Only selects steps, and From steps with their descendants.
 	Only []string `json:"only,omitempty"`
 	From []string `json:"from,omitempty"`
+	// NoCache runs the steps that have cache even if nothing has changed.
+	NoCache bool `json:"no_cache,omitempty"`
 }
 
 // Params holds the values that a caller sets.

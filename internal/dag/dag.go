@@ -94,6 +94,8 @@ type Step struct {
 	// Inputs and Outputs name the datasets that the step reads and writes, by URI or path.
 	Inputs  []string `json:"inputs,omitempty"`
 	Outputs []string `json:"outputs,omitempty"`
+	// Cache skips the step while its last success stands.
+	Cache bool `json:"cache,omitempty"`
 
 	Preconditions []Precondition `json:"preconditions,omitempty"`
 	ContinueOn    ContinueOn     `json:"continue_on,omitzero"`

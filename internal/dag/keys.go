@@ -125,6 +125,8 @@ var stepKeys = table[stepDraft]{
 		"The datasets that the step reads, for lineage: URIs, or paths from its directory. Variables expand."),
 	key("outputs", datasets, func(s *stepDraft) *[]string { return &s.Outputs },
 		"The datasets that the step writes, for lineage: URIs, or paths from its directory. Variables expand."),
+	key("cache", boolean, func(s *stepDraft) *bool { return &s.Cache },
+		"Skip the step if its definition, variables and input files are as at its last success, and its outputs are untouched."),
 	key("preconditions", listOf(precondition), func(s *stepDraft) *[]Precondition { return &s.Preconditions },
 		"Conditions that must all hold, or the step is skipped."),
 	key("continue_on", continueOnKeys.form(), func(s *stepDraft) *ContinueOn { return &s.ContinueOn },
@@ -141,7 +143,7 @@ var stepKeys = table[stepDraft]{
 
 var (
 	defaultsKeys = stepKeys.without(append(actionKeys(), "name", "id", "depends", "output", "inputs", "outputs", "params", "container", "foreach", "max_parallel")...)
-	handlerKeys  = stepKeys.without("depends", "approval", "foreach", "max_parallel")
+	handlerKeys  = stepKeys.without("depends", "approval", "foreach", "max_parallel", "cache")
 )
 
 // actionKeys are the keys that say what a step does. It has one of them.

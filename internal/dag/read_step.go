@@ -53,6 +53,7 @@ func (p *parser) steps(list, defaults value) []stepDraft {
 			p.errorf(n, "dag_parse: %s: name is required", v.key)
 		}
 		p.checkAction(v, s)
+		p.checkCache(v, s)
 	}
 	return drafts
 }

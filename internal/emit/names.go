@@ -51,7 +51,9 @@ func (s subject) attempt(step *run.Step) subject {
 }
 
 // reported tells whether a step's attempts are runs of a job of its own.
-func reported(step *run.Step) bool { return step.Spec.HasDatasets() && !step.Lists() }
+func reported(step *run.Step) bool {
+	return step.Spec.HasDatasets() && !step.Lists() && step.Reason != run.ReasonCached
+}
 
 // ForSteps returns what tells a run's steps to report to the server at url,
 // under their own attempt or else under the run. key may be empty.

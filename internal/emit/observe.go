@@ -79,7 +79,8 @@ func eventsOf(tx *db.Tx, change *store.Change, statusChanged bool, namespace str
 		}
 	}
 	for i := range change.Steps {
-		if step := &change.Steps[i]; reported(step) && step.Status == run.Running {
+		// An attempt that may yet prove to be cached gets its START with its ending.
+		if step := &change.Steps[i]; reported(step) && step.Status == run.Running && !step.ChecksFirst() {
 			events = append(events, r.attemptStart(step))
 		}
 	}

@@ -25,12 +25,13 @@ type caller struct {
 	id, file string
 	slot     time.Time
 	names    []string
+	noCache  bool
 	// owner is empty if the run is served. Then its children are too.
 	owner string
 }
 
 func (e *Engine) callerOf(record *store.Record) caller {
-	c := caller{id: record.ID, file: record.File, slot: record.ScheduledFor, names: []string{record.DAG.Name}}
+	c := caller{id: record.ID, file: record.File, slot: record.ScheduledFor, names: []string{record.DAG.Name}, noCache: record.NoCache}
 	if record.Parent != nil {
 		c.names = slices.Concat(record.Parent.Callers, c.names)
 	}
@@ -42,7 +43,7 @@ func (e *Engine) callerOf(record *store.Record) caller {
 
 // callChild starts the run that a call step's result asks for. It runs on the attempt's goroutine.
 func (e *Engine) callChild(ctx context.Context, from caller, step run.Step, result run.Result) run.Result {
-	request := Request{Dir: result.Call.Dir, Params: result.Call.Params, Trigger: run.Parent, ScheduledFor: from.slot}
+	request := Request{Dir: result.Call.Dir, Params: result.Call.Params, Trigger: run.Parent, ScheduledFor: from.slot, NoCache: from.noCache}
 	request.call = call{&store.Parent{Run: from.id, Step: step.Number, Attempt: step.Attempts, Callers: from.names}, &step}
 	name := step.Spec.Call
 	var child *store.Record

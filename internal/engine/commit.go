@@ -19,6 +19,9 @@ const commitPatience = 10 * time.Second
 func (e *Engine) commit() {
 	var fresh, troubled []*owned
 	for _, o := range e.unsaved {
+		if e.holds(o) {
+			continue
+		}
 		if o.err == nil && o.trouble == nil {
 			fresh = append(fresh, o)
 		} else if o.err == nil {

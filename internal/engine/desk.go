@@ -54,6 +54,8 @@ type Request struct {
 
 	Trigger   run.Trigger
 	Selection run.Selection
+	// NoCache makes the steps that have cache run regardless, also in child runs.
+	NoCache bool
 	// ScheduledFor is the run's slot, if it has one.
 	ScheduledFor time.Time
 	// Cause, if updates of datasets ask for the run, is for Admit to fill in.
@@ -136,7 +138,7 @@ func newRecord(request Request) (*store.Record, error) {
 	return &store.Record{
 		// Version 7 ids rise with time, so new rows share the last pages of each table.
 		ID:  uuid.Must(uuid.NewV7()).String(),
-		DAG: request.DAG, File: request.File, Dir: request.Dir, Params: params, Trigger: request.Trigger, Cause: request.Cause,
+		DAG: request.DAG, File: request.File, Dir: request.Dir, Params: params, Trigger: request.Trigger, Cause: request.Cause, NoCache: request.NoCache,
 		Key: request.Key, Project: request.Project, Fingerprint: request.Fingerprint,
 		ScheduledFor: request.ScheduledFor, CreatedAt: cmp.Or(request.At, time.Now()), Snapshot: snapshot,
 	}, nil

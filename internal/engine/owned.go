@@ -29,6 +29,7 @@ type owned struct {
 	attempts map[int]context.CancelFunc
 	// claims holds the steps, by number, that wait for their places.
 	claims map[int]bool
+	probes probes
 
 	hungry, unsaved bool
 	// trouble is why its last commit failed, and has since troubleSince.
@@ -76,6 +77,7 @@ func newOwned(record *store.Record) *owned {
 		givenUp:  make(chan struct{}),
 		done:     make(chan error, 1),
 	}
+	o.probes.ctx, o.probes.stop = context.WithCancel(context.Background())
 	record.Steps = nil // the run has them now
 	return o
 }
@@ -107,15 +109,10 @@ func (e *Engine) admit(o *owned) {
 func (e *Engine) resume(o *owned) {
 	e.apply(o, run.Resume{Rejoin: e.dispatcher.Rejoins()})
 	record := o.change.Record
-	info := executor.RunInfo{
-		ID: o.id, DAG: record.DAG, File: record.File, Dir: record.Dir, Params: record.Params,
-		Trigger: string(record.Trigger), Time: record.ScheduledFor, Warn: e.warner(o),
-	}
-	if info.Time.IsZero() {
-		info.Time = o.run.State().StartedAt
-	}
-	if record.Cause != nil {
-		info.Updates = record.Cause.Updates
+	info := runInfo(record, o.run.State().StartedAt)
+	info.Warn = e.warner(o)
+	if !e.desk.Store.IsCluster() {
+		info.Cache = cacheOf(e.desk.Store, record.DAG.Name, record.NoCache, true)
 	}
 	if e.options.Lineage != nil {
 		info.Lineage = e.options.Lineage(record)
@@ -131,6 +128,21 @@ func (e *Engine) resume(o *owned) {
 		},
 		Note: func(note run.Note) { e.post(func() { e.apply(o, note) }) },
 	})
+	e.sendProbes(o)
+}
+
+func runInfo(record *store.Record, started time.Time) executor.RunInfo {
+	info := executor.RunInfo{
+		ID: record.ID, DAG: record.DAG, File: record.File, Dir: record.Dir, Params: record.Params,
+		Trigger: string(record.Trigger), Time: record.ScheduledFor,
+	}
+	if info.Time.IsZero() {
+		info.Time = started
+	}
+	if record.Cause != nil {
+		info.Updates = record.Cause.Updates
+	}
+	return info
 }
 
 func (e *Engine) warner(o *owned) func(string) {
@@ -150,7 +162,7 @@ func (e *Engine) warner(o *owned) func(string) {
 
 // changeOf returns the change that the next commit will hold for the run.
 func (e *Engine) changeOf(o *owned) *store.Change {
-	if !o.unsaved {
+	if o.probes.holdUntil = (time.Time{}); !o.unsaved {
 		o.unsaved = true
 		e.unsaved = append(e.unsaved, o)
 	}
@@ -179,6 +191,8 @@ func (e *Engine) enact(o *owned, effects run.Effects) {
 	for _, step := range effects.Stop {
 		o.attempts[step]()
 	}
+	o.probes.unsent = append(o.probes.unsent, effects.Probes...)
+	e.sendProbes(o)
 	e.lineUp(o)
 	e.nextDeadline = run.Earliest(e.nextDeadline, o.run.Deadline())
 }
@@ -262,6 +276,9 @@ func (e *Engine) giveUp(o *owned, why error) {
 func (e *Engine) wrapUp(o *owned) {
 	recorded := o.run.State().Status.Ended() && !o.unsaved
 	if len(o.attempts) > 0 || !recorded && o.err == nil {
+		return
+	}
+	if o.probes.stop(); o.probes.inFlight > 0 {
 		return
 	}
 	switch o.stage {

@@ -62,6 +62,9 @@ func (s *Scope) Run(ctx context.Context, launch run.Launch, stdout, stderr Log) 
 	if err := a.syncLogs(); err != nil && result.Status == run.Success {
 		result.Outcome = run.Outcome{Status: run.Failed, Reason: run.ReasonOutput, Message: "its log could not be kept: " + err.Error()}
 	}
+	if result.Status != run.Success {
+		result.Memo = ""
+	}
 	result.Message = a.secrets().mask(result.Message)
 	return result
 }
@@ -88,6 +91,14 @@ func (a *attempt) run(ctx context.Context) (result run.Result, err error) {
 		}
 	}
 	result.Status, result.Cleared = run.Success, true
+	if a.spec.Cache && a.scope.Cache != nil {
+		return a.actOrReuse(ctx, result)
+	}
+	return a.act(ctx, result)
+}
+
+// act does what the step is for.
+func (a *attempt) act(ctx context.Context, result run.Result) (_ run.Result, err error) {
 	switch {
 	case a.spec.Approval != "":
 		err = a.ask(&result)

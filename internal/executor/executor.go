@@ -34,13 +34,8 @@ type Executor struct {
 // New makes the folder home, and holds its lock until Close or the death of the process.
 // Steps inherit environ.
 func New(home string, environ []string, agents config.Agents) (_ *Executor, err error) {
-	e := &Executor{agents: agents, inherits: make(map[string]string, len(environ))}
-	for _, entry := range environ {
-		if name, value, ok := strings.Cut(entry, "="); ok && !Withheld(name, value) {
-			e.environ = append(e.environ, entry)
-			e.inherits[name] = value
-		}
-	}
+	e := inheriting(environ)
+	e.agents = agents
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("cannot keep track of processes: %w", err)
@@ -62,6 +57,17 @@ func New(home string, environ []string, agents config.Agents) (_ *Executor, err 
 	e.watcher = sync.OnceValues(func() (*watcher, error) { return startWatcher(home, e.null) })
 	go func() { _, _ = e.watcher() }()
 	return e, nil
+}
+
+func inheriting(environ []string) *Executor {
+	e := &Executor{inherits: make(map[string]string, len(environ))}
+	for _, entry := range environ {
+		if name, value, ok := strings.Cut(entry, "="); ok && !Withheld(name, value) {
+			e.environ = append(e.environ, entry)
+			e.inherits[name] = value
+		}
+	}
+	return e
 }
 
 // Withheld reports whether a variable of the engine is none of a step's business.

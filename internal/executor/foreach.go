@@ -66,6 +66,6 @@ func (a *attempt) setItem(v *variables) error {
 		return nil
 	}
 	detail := &a.launch.Step.Detail
-	v.set("ITEM_INDEX", value{text: strconv.Itoa(detail.Index)})
+	v.set("ITEM_INDEX", value{text: strconv.Itoa(detail.Index), incidental: true})
 	return v.setStored("ITEM", detail.Item, a.secrets())
 }

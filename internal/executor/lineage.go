@@ -54,6 +54,7 @@ func (l *Lineage) offerKey(v *variables) {
 
 func (v *variables) setDefault(name string, to value) {
 	if _, ok := v.lookup(name); !ok {
+		to.incidental = true
 		v.set(name, to)
 	}
 }

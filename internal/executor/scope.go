@@ -28,6 +28,8 @@ type RunInfo struct {
 	Warn func(string) `json:"-"`
 	// Lineage is set under a server, on its own host.
 	Lineage *Lineage `json:"-"`
+	// Cache is set where the run's owner and its steps see the same files.
+	Cache *Cache `json:"-"`
 }
 
 // Scope is one run's part of an Executor: its secrets, and what its steps left running.
@@ -38,6 +40,10 @@ type Scope struct {
 
 	loading singleflight.Group
 	sources atomic.Pointer[sources]
+
+	// probing holds a token for each probe at work. contents holds digests of large files, by their stamps.
+	probing  chan struct{}
+	contents sync.Map
 
 	// ctx ends when the scope closes.
 	ctx    context.Context
@@ -53,7 +59,7 @@ type Scope struct {
 
 // Open begins a run's scope. It reads and starts nothing.
 func (e *Executor) Open(info RunInfo) *Scope {
-	s := &Scope{RunInfo: info, executor: e, killed: make(chan struct{})}
+	s := &Scope{RunInfo: info, executor: e, killed: make(chan struct{}), probing: make(chan struct{}, mostProbes)}
 	s.date = info.Time.In(info.DAG.Location()).Format(time.DateOnly)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.kill = sync.OnceFunc(func() { close(s.killed) })

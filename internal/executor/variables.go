@@ -20,6 +20,8 @@ type value struct {
 	foreign, secret bool
 	// dotenv text is as a dotenv file gave it.
 	dotenv bool
+	// incidental text describes the run. For cache it counts only where the step names it.
+	incidental bool
 }
 
 // variables is the one place where an attempt's variables are put together:
@@ -37,7 +39,7 @@ func (s *Scope) newVariables(from *sources, launch *run.Launch, warn func(string
 	for _, entry := range from.dotenv {
 		v.set(entry.Name, value{text: entry.Value, dotenv: true})
 	}
-	always := func(name, text string) { v.set(name, value{text: text}) }
+	always := func(name, text string) { v.set(name, value{text: text, incidental: true}) }
 	always("DAG_NAME", s.DAG.Name)
 	always("DAG_RUN_ID", s.ID)
 	always("DAG_TRIGGER", s.Trigger)

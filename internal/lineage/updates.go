@@ -147,7 +147,8 @@ func producerOf(tx *db.Tx, run *runRow) (p Producer, within []string, err error)
 			p.Trail = slices.Concat(origin.Trail, []string{origin.DAG}, p.Trail)
 		}
 		var parent struct{ Run openlineage.Run }
-		if _ = json.Unmarshal([]byte(run.facts[facetFacts+"parent"].value), &parent); parent.Run.RunID == "" {
+		facet := cmp.Or(run.facts[facetFacts+"parent"].value, run.facts[facetFacts+openlineage.StepFacetName].value)
+		if _ = json.Unmarshal([]byte(facet), &parent); parent.Run.RunID == "" {
 			break
 		}
 		if run, err = findRun(tx, openlineage.RunID(parent.Run.RunID)); errors.Is(err, sql.ErrNoRows) {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"os"
+	"path"
 	"strings"
 	"time"
 
@@ -47,6 +49,9 @@ func (r *runFlags) send(ctx context.Context, a *app, kind openlineage.EventType,
 	run := openlineage.Run{RunID: openlineage.RunID(r.id), Facets: openlineage.Facets{}}
 	if r.parent != nil {
 		run.Facets["parent"] = r.parent
+	} else if step := os.Getenv("OPENLINEAGE_PARENT_ID"); step != "" {
+		// So that what a step reports does not trigger the step's own DAG.
+		run.Facets[openlineage.StepFacetName] = openlineage.StepFacet(path.Base(step))
 	}
 	if reason != "" {
 		run.Facets["errorMessage"] = openlineage.ErrorFacet(reason)

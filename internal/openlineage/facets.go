@@ -2,6 +2,7 @@ package openlineage
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 )
 
@@ -18,6 +19,18 @@ func facet(version, name string, members map[string]any) json.RawMessage {
 // ParentFacet is the run facet "parent": the run that started this one.
 func ParentFacet(job ID, runID string) json.RawMessage {
 	return facet("1-2-0", "ParentRunFacet", map[string]any{"run": Run{RunID: runID}, "job": job})
+}
+
+// StepFacetName is the run facet that names the engine's step in which a run was
+// reported. Unlike a parent, it leaves the job's name alone.
+const StepFacetName = "dagEngine_step"
+
+// StepFacet is the run facet StepFacetName.
+func StepFacet(runID string) json.RawMessage {
+	data, _ := json.Marshal(map[string]any{ // as in facet
+		"_producer": Producer, "_schemaURL": strings.Replace(RunEventURL, "/RunEvent", "/RunFacet", 1), "run": Run{RunID: runID},
+	})
+	return data
 }
 
 // NominalTimeFacet is the run facet "nominalTime": the slot that a run is for.

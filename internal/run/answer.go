@@ -88,7 +88,7 @@ func (r *Run) endWaiting(id StepID, result Result) {
 
 // activity tells a run that only people can move on from one that is at work.
 func (r *Run) activity() Status {
-	if r.approvals > 0 && len(r.awaiting) == r.approvals && len(r.running)+len(r.ready)+len(r.claiming)+len(r.delays) == 0 {
+	if r.approvals > 0 && len(r.awaiting) == r.approvals && len(r.running)+len(r.ready)+len(r.claiming)+len(r.probing)+len(r.delays) == 0 {
 		return Waiting
 	}
 	return Running

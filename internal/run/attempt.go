@@ -83,7 +83,7 @@ func (r *Run) endAttempt(id StepID, result Result, mayRetry bool) {
 		n.Detail.Report = *result.Report
 	}
 	n.Detail.Datasets = cmp.Or(result.Datasets, n.Detail.Datasets)
-	n.Result = Result{Outcome: result.Outcome, ExitCode: result.ExitCode, Output: result.Output, Cleared: result.Cleared || n.Cleared}
+	n.Result = Result{Outcome: result.Outcome, ExitCode: result.ExitCode, Output: result.Output, Memo: result.Memo, Cleared: result.Cleared || n.Cleared}
 	n.FinishedAt, n.Detail.Worker = r.now, result.Worker
 	r.effects.Attempts = append(r.effects.Attempts, n.Step)
 	r.release(n)

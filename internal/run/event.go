@@ -201,10 +201,12 @@ func (r *Run) halt(outcome Outcome) {
 	for _, delayed := range r.delays {
 		r.ready = append(r.ready, delayed.id)
 	}
+	r.ready = append(r.ready, slices.Sorted(maps.Keys(r.probing))...)
 	for _, id := range append(r.ready, slices.Sorted(maps.Keys(r.claiming))...) {
 		r.conclude(id, r.notRun())
 		r.reach(id)
 	}
 	r.ready, r.delays = nil, nil
 	clear(r.claiming)
+	clear(r.probing)
 }

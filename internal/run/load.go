@@ -18,6 +18,7 @@ func Load(d *dag.DAG, stored Snapshot) *Run {
 		running:  map[StepID]Outcome{},
 		awaiting: map[StepID]Outcome{},
 		claiming: map[StepID]bool{},
+		probing:  map[StepID]int{},
 		outputs:  Outputs{},
 	}
 	for i := range d.Steps {

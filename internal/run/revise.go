@@ -40,7 +40,7 @@ func (r *Run) Revise(revision Revision, now time.Time) (Effects, error) {
 		return Effects{}, ErrEnding
 	}
 	next := Load(cmp.Or(revision.Latest, r.dag), r.Snapshot())
-	next.now = now
+	next.now, next.probes = now, r.probes
 	plan, err := next.plan(revision, r.dag)
 	if err != nil {
 		return Effects{}, err
@@ -146,6 +146,7 @@ func (r *Run) reset(n *node, how rerun) {
 	if !n.Handler || n.stored {
 		r.change(n.id)
 	}
+	n.Detail.Redo = n.Detail.Redo || n.Reason == ReasonCached
 	n.Result, n.Retries = Result{Outcome: Outcome{Status: Pending}}, 0
 	n.StartedAt, n.FinishedAt, n.RetryAt = never, never, never
 	for _, id := range n.instances() {
@@ -193,19 +194,19 @@ func (r *Run) changedSince(previous *dag.DAG) (changed []int) {
 		return nil
 	}
 	for i, step := range r.dag.Steps {
-		if old, ok := previous.Index(step.Name); !ok || !reflect.DeepEqual(work(previous.Steps[old]), work(step)) {
+		if old, ok := previous.Index(step.Name); !ok || !reflect.DeepEqual(Work(previous.Steps[old]), Work(step)) {
 			changed = append(changed, i)
 		}
 	}
 	return changed
 }
 
-// work is what a step does, less how it is described and supervised: a longer
+// Work is what a step does, less how it is described and supervised: a longer
 // timeout is no reason to repeat a step that has finished.
-func work(step dag.Step) dag.Step {
+func Work(step dag.Step) dag.Step {
 	step.ID, step.Description, step.Tags = "", "", nil
 	step.Timeout, step.Retry, step.ContinueOn, step.Pool = 0, dag.RetryPolicy{}, dag.ContinueOn{}, ""
-	step.Worker = ""
+	step.Worker, step.Cache = "", false
 	step.Depends = slices.Sorted(slices.Values(step.Depends))
 	if step.Foreach != nil {
 		step.Foreach = &dag.Foreach{Items: step.Foreach.Items, From: step.Foreach.From}

@@ -36,6 +36,9 @@ type Run struct {
 	delays timers
 	// claiming holds the steps that wait for a Granted.
 	claiming map[StepID]bool
+	// probing holds the serial of each probe that waits for its answer, and probes the last that was given out.
+	probing map[StepID]int
+	probes  int
 	// running holds each attempt in flight, with what it ends as if told to stop.
 	running map[StepID]Outcome
 	// awaiting is the same for attempts that have no process and need an Answer.
@@ -84,6 +87,8 @@ type Effects struct {
 	// Attempts holds a step as each of its attempts ended.
 	Attempts []Step
 	Start    []Launch
+	// Probes need no commit.
+	Probes []Probe
 	// Stop numbers the steps whose attempts are to end. Each still reports an AttemptEnded.
 	Stop []int
 	// StopChildren names child runs to cancel. The end of each still comes as an Answer.
@@ -149,6 +154,7 @@ func (r *Run) takeChanged() (steps []Step) {
 	for _, id := range r.changed {
 		r.nodes[id].changed = false
 		steps = append(steps, r.nodes[id].Step)
+		r.nodes[id].Memo = "" // it is stored once
 	}
 	r.changed = r.changed[:0]
 	return steps

@@ -65,6 +65,9 @@ type Detail struct {
 	// Dropped is an instance that a later listing no longer has.
 	Dropped bool `json:"dropped,omitempty"`
 
+	// Redo is true once a retry has reopened a step that was cached.
+	Redo bool `json:"redo,omitempty"`
+
 	// Child is the run that a call step started.
 	Child string `json:"child,omitempty"`
 	// AnsweredBy is who approved or rejected.
@@ -114,6 +117,8 @@ type Result struct {
 	Report   *Report
 	Datasets *Datasets
 	Worker   string
+	// Memo, with a success, is what a later run is to compare a step that has cache with.
+	Memo string
 	// Items comes with the success of a foreach step's own attempt, which only lists them.
 	Items []string
 	// Call comes with Waiting from a call step. Its owner starts the Child before the run is told.

@@ -27,7 +27,7 @@ func (s Status) Ended() bool {
 	return s == Success || s == Failed || s == Cancelled || s == Skipped
 }
 
-// Reason says, for programs, why a run or a step did not succeed.
+// Reason says, for programs, why a run or a step did not succeed, or did not have to run.
 type Reason string
 
 // The reasons.
@@ -46,6 +46,7 @@ const (
 	ReasonOverlap      Reason = "overlap"      // the slot came while the DAG was running
 	ReasonMissed       Reason = "missed"       // no scheduler was there for the slot
 	ReasonLoop         Reason = "loop"         // the DAG itself had led to the update
+	ReasonCached       Reason = "cached"       // with Success: the step's last success still stood
 )
 
 // Trigger is what started a run.

@@ -67,7 +67,7 @@ func (r *Run) visit(id StepID) {
 		r.delays.add(n.RetryAt, id)
 		return
 	default:
-		r.enqueue(id)
+		r.probeOrEnqueue(n)
 		return
 	}
 	r.settle(n)

@@ -25,6 +25,8 @@ type Record struct {
 	Trigger run.Trigger
 	// Cause is set, at the latest by Admit, if updates of datasets started the run.
 	Cause *Cause
+	// NoCache makes the steps that have cache run regardless.
+	NoCache bool
 	// Key is unique within Project, which only agent graphs have.
 	Key, Project string
 	// Fingerprint says which requests mean this run. Create makes one if there is none.
@@ -62,10 +64,10 @@ func (s *Store) Load(ctx context.Context, id string) (*Record, error) {
 			return err
 		}
 		state := &r.State
-		err = tx.Query(`SELECT coalesce(parent, 'null'), coalesce(cause, 'null'), dir, params, trigger, coalesce(key, ''), project, fingerprint, scheduled_for, created_at, warnings, reopenings, owner, served, blocked > 0, epoch, seq,
+		err = tx.Query(`SELECT coalesce(parent, 'null'), coalesce(cause, 'null'), no_cache, dir, params, trigger, coalesce(key, ''), project, fingerprint, scheduled_for, created_at, warnings, reopenings, owner, served, blocked > 0, epoch, seq,
 				status, reason, message, verdict, tolerated_failures, started_at, finished_at, deadline
 			FROM dag_runs WHERE id = $1`, id).Scan(
-			db.JSONInto(&r.Parent), db.JSONInto(&r.Cause), &r.Dir, db.JSONInto(&r.Params), &r.Trigger, &r.Key, &r.Project, &r.Fingerprint, db.TimeInto(&r.ScheduledFor), db.TimeInto(&r.CreatedAt),
+			db.JSONInto(&r.Parent), db.JSONInto(&r.Cause), &r.NoCache, &r.Dir, db.JSONInto(&r.Params), &r.Trigger, &r.Key, &r.Project, &r.Fingerprint, db.TimeInto(&r.ScheduledFor), db.TimeInto(&r.CreatedAt),
 			db.JSONInto(&r.Warnings), &r.Reopenings, &r.Owner, &r.Served, &r.Blocked, &r.Epoch, &r.Seq,
 			&state.Status, &state.Reason, &state.Message, &state.Verdict, &state.ToleratedFailures,
 			db.TimeInto(&state.StartedAt), db.TimeInto(&state.FinishedAt), db.TimeInto(&state.Deadline))

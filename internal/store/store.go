@@ -56,7 +56,7 @@ func Open(ctx context.Context, location string, create bool) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{DB: database, observers: []Observer{noteSuccess}}, nil
+	return &Store{DB: database, observers: []Observer{noteSuccess, saveMemos}}, nil
 }
 
 func nextSeq(tx *db.Tx) (seq int64, err error) {

@@ -18,7 +18,9 @@ func (st Style) event(s follow.Step, now time.Time) string {
 	case s.Is(run.Retrying):
 		what = "failed"
 	}
-	if s.FinishedAt != nil {
+	if run.Reason(s.Reason) == run.ReasonCached {
+		what = "is cached"
+	} else if s.FinishedAt != nil {
 		what += " after " + elapsed(s.StartedAt, s.FinishedAt, now)
 	}
 	if s.Attempts > 1 || s.Is(run.Retrying) {

@@ -1,0 +1,15 @@
+package view
+
+import "dag_engine/internal/engine"
+
+// Forecasts is a table of what a run would do with the steps that have cache, and why.
+func (st Style) Forecasts(forecasts []engine.Forecast) string {
+	if len(forecasts) == 0 {
+		return ""
+	}
+	rows := make([][]string, len(forecasts))
+	for i, f := range forecasts {
+		rows[i] = []string{oneLine(f.Step), f.Verdict, oneLine(f.Why)}
+	}
+	return "\n" + st.table([]string{"STEP", "CACHE", "WHY"}, rows)
+}

@@ -1,0 +1,74 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"dag_engine/internal/executor"
+	"dag_engine/internal/run"
+	"dag_engine/internal/store"
+)
+
+// holdHits is how long cached steps may wait for their commit while more are being
+// probed. Nothing acts on them, and a commit for each would be most of such a run.
+const holdHits = 25 * time.Millisecond
+
+// prober is a Scope that can see the files of its steps.
+type prober interface {
+	Probe(context.Context, run.Launch) run.Result
+}
+
+// probes is a run's probes that have not been answered.
+type probes struct {
+	// unsent holds those that were asked for before the run had its scope.
+	unsent   []run.Probe
+	inFlight int
+	ctx      context.Context
+	stop     context.CancelFunc
+	// holdUntil is set while all that the run has to commit is answers to probes.
+	holdUntil time.Time
+}
+
+func cacheOf(st *store.Store, name string, bypass, createKey bool) *executor.Cache {
+	key := sync.OnceValues(func() ([]byte, error) { return st.MemoKey(createKey) })
+	return &executor.Cache{Key: key, Memo: st.Memos(name).Of, Bypass: bypass}
+}
+
+func (e *Engine) sendProbes(o *owned) {
+	if o.scope == nil {
+		return
+	}
+	for _, probe := range o.probes.unsent {
+		o.probes.inFlight++
+		go func() {
+			answer := run.Probed{Step: probe.Step.Number, Serial: probe.Serial}
+			if scope, ok := o.scope.(prober); ok {
+				answer.Result = scope.Probe(o.probes.ctx, probe.Launch)
+			}
+			e.post(func() { e.probed(o, answer) })
+		}()
+	}
+	o.probes.unsent = nil
+}
+
+func (e *Engine) probed(o *owned, answer run.Probed) {
+	until := o.probes.holdUntil
+	if !o.unsaved {
+		until = e.now.Add(holdHits)
+	}
+	o.probes.inFlight--
+	if e.apply(o, answer); len(o.change.Claims) == 0 && o.isActive() {
+		o.probes.holdUntil = until
+	}
+	e.wrapUp(o)
+}
+
+// holds reports whether the run's commit can wait, and sees that it will not be forgotten.
+func (e *Engine) holds(o *owned) bool {
+	if o.probes.inFlight == 0 || !o.probes.holdUntil.After(e.now) {
+		return false
+	}
+	e.nextDeadline = run.Earliest(e.nextDeadline, o.probes.holdUntil)
+	return true
+}
