@@ -21,6 +21,7 @@ import (
 	"dag_engine/internal/runner"
 	"dag_engine/internal/scheduler"
 	"dag_engine/internal/store"
+	"dag_engine/web"
 )
 
 type serverOptions struct {
@@ -92,6 +93,7 @@ func (a *app) serve(ctx context.Context, o serverOptions) error {
 	handler := api.New(ctx, api.Options{
 		Desk: desk, Folder: folder, Scheduler: clock, WorkDir: workDir, Version: currentVersion(), Log: log,
 		Gate:   &auth.Gate{Tokens: auth.Tokens{DB: st.DB}, Local: o.isTokenless(), BasePath: o.basePath},
+		Web:    web.Handler(o.basePath),
 		Mounts: waking(clock, marquezMounts(st, log)),
 	})
 	stopForwarding, err := a.forwardLineage(ctx, st, func(text string) { log.Warn("[lineage] " + text) })

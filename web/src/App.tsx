@@ -1,0 +1,65 @@
+import { useEffect } from "react";
+import { connect, useConnection } from "./api/live";
+import { useSession } from "./api/session";
+import { DAGPage } from "./dags/DAGPage";
+import { DAGsPage } from "./dags/DAGsPage";
+import logo from "./logo.svg";
+import { RunsPage } from "./RunsPage";
+import { usePath } from "./router";
+import { RunPage } from "./run/RunPage";
+import { Account, SignIn } from "./SignIn";
+import { Empty, Loaded, Notice } from "./ui/Notice";
+import { Toast } from "./ui/Toast";
+import { useWorkers, WorkersPage } from "./WorkersPage";
+
+export function App() {
+  return <Loaded query={useSession()}>{(me) => (me && me.role !== "trigger" ? <Shell /> : <SignIn role={me?.role} />)}</Loaded>;
+}
+
+function Shell() {
+  useEffect(connect, []);
+  const [section = "", name] = usePath();
+  const isLost = useConnection() === "lost";
+  const sections = ["DAGs", "Runs", ...(useWorkers().data?.cluster ? ["Workers"] : [])];
+  return (
+    <>
+      <header className="top">
+        <a className="brand" href="./" aria-label="dag_engine">
+          <img src={logo} alt="" width={22} height={22} />
+          <span className="wide">dag_engine</span>
+        </a>
+        <nav aria-label="Sections" className="tabs">
+          {sections.map((label) => (
+            <a key={label} href={label.toLowerCase()} aria-current={label.toLowerCase() === (section || "dags") && "page"}>
+              {label}
+            </a>
+          ))}
+        </nav>
+        <Account />
+      </header>
+      <main tabIndex={-1}>
+        {isLost && <Notice tone="warning">Disconnected from the server, so this may be out of date. Reconnecting…</Notice>}
+        <Page key={`${section}/${name}`} section={section} name={name} />
+      </main>
+      <Toast />
+    </>
+  );
+}
+
+function Page({ section, name }: { section: string; name?: string }) {
+  switch (section) {
+    case "":
+    case "dags":
+      return name ? <DAGPage name={name} /> : <DAGsPage />;
+    case "runs":
+      return name ? <RunPage id={name} /> : <RunsPage />;
+    case "workers":
+      return <WorkersPage />;
+    default:
+      return (
+        <Empty title="There is no such page">
+          <a href="./">Go to the DAGs</a>
+        </Empty>
+      );
+  }
+}

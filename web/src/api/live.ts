@@ -1,0 +1,85 @@
+import { type QueryKey, useQuery } from "@tanstack/react-query";
+import { api, body, cache } from "./client";
+import type { DAG, Update } from "./schema";
+
+type Connection = "connecting" | "live" | "lost";
+
+export const useConnection = () =>
+  useQuery<Connection>({ queryKey: ["connection"], queryFn: () => "connecting", staleTime: "static" }).data;
+
+/** The DAGs come over the socket, and are fetched only while there is none. */
+export function useDAGs() {
+  const enabled = useConnection() === "lost";
+  return useQuery({
+    queryKey: ["dags"],
+    queryFn: async () => (await body(api.GET("/api/dags"))).dags,
+    enabled,
+    gcTime: Infinity,
+    structuralSharing: false,
+  });
+}
+
+const refreshing = new Map<string, { again: boolean }>();
+
+/** Refetches what is shown under a key: one request at a time, with a rest after it, and never missing the last change. */
+export async function refresh(...queryKey: QueryKey) {
+  const id = JSON.stringify(queryKey);
+  const underWay = refreshing.get(id);
+  if (underWay) {
+    underWay.again = true;
+    return;
+  }
+  const turn = { again: true };
+  refreshing.set(id, turn);
+  while (turn.again) {
+    turn.again = cache.isFetching({ queryKey }) > 0; // that answer may be from before the change
+    const began = performance.now();
+    await cache.invalidateQueries({ queryKey }, { cancelRefetch: false });
+    await new Promise((resume) => setTimeout(resume, 100 + 2 * (performance.now() - began)));
+  }
+  refreshing.delete(id);
+}
+
+function apply({ type, dags = [], runs, removed_dags = [], pruned_dags = [] }: Update) {
+  if (type === "snapshot") {
+    cache.setQueryData(["dags"], dags);
+    cache.setQueryData(["connection"], "live");
+    void refresh();
+    return;
+  }
+  const changed = new Set([...removed_dags, ...dags.map((dag) => dag.name)]);
+  if (changed.size > 0) {
+    cache.setQueryData<DAG[]>(["dags"], (known = []) => [...known.filter((dag) => !changed.has(dag.name)), ...dags]);
+    void refresh("scheduler");
+  }
+  for (const name of changed) void refresh("dag", name);
+  for (const run of runs) void refresh("run", run.id);
+  if (runs.length + pruned_dags.length > 0) for (const key of ["runs", "workers"]) void refresh(key);
+  if (runs.some((run) => run.finished_at)) void refresh("lineage");
+  if (pruned_dags.length > 0) void refresh("run");
+}
+
+/** Keeps the cache in step with the server, until the function that it returns is called. */
+export function connect() {
+  let socket: WebSocket;
+  let timer: number | undefined;
+  let failures = 0;
+  const open = () => {
+    socket = new WebSocket(new URL("api/ws/dagruns", document.baseURI).href.replace(/^http/, "ws"));
+    socket.onmessage = (event) => {
+      failures = 0;
+      apply(JSON.parse(event.data));
+    };
+    socket.onclose = () => {
+      cache.setQueryData(["connection"], "lost");
+      void refresh(); // finds an ended session, and keeps pages fresh behind a proxy that drops WebSockets
+      timer = window.setTimeout(open, Math.min(5000, 250 * 2 ** failures++));
+    };
+  };
+  open();
+  return () => {
+    clearTimeout(timer);
+    socket.onclose = null;
+    socket.close();
+  };
+}

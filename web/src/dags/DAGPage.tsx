@@ -1,0 +1,62 @@
+import { useQuery } from "@tanstack/react-query";
+import { lazy, Suspense } from "react";
+import type { DAGDetail } from "../api/schema";
+import { RunTable } from "../RunsPage";
+import { to, useSearch } from "../router";
+import { Facts } from "../ui/Facts";
+import { Tabs } from "../ui/Filters";
+import { Heading } from "../ui/Heading";
+import { Loaded } from "../ui/Notice";
+import { Problems } from "../ui/Problems";
+import { History } from "./History";
+import { fetchDAG, RunButton } from "./RunButton";
+import { NextRun, PauseButton, SchedulerWarning, Triggers } from "./Schedule";
+import { DefinitionGraph } from "./StepDefinition";
+
+const Source = lazy(() => import("../editor/Source"));
+
+export function DAGPage({ name }: { name: string }) {
+  const query = useQuery({ queryKey: ["dag", name], queryFn: () => fetchDAG(name) });
+  return <Loaded query={query}>{(dag) => <DAGView dag={dag} />}</Loaded>;
+}
+
+function DAGView({ dag }: { dag: DAGDetail }) {
+  const { view } = useSearch();
+  const tags = dag.tags.map((tag) => (
+    <a key={tag} className="tag" href={to.dags({ tag })}>
+      {tag}
+    </a>
+  ));
+  return (
+    <>
+      <Heading title={dag.name} beside={tags}>
+        <PauseButton dag={dag} />
+        <RunButton dag={dag} primary />
+      </Heading>
+      {dag.description && <p className="muted">{dag.description}</p>}
+      <Facts
+        of={{
+          Starts: dag.validation.valid && <Triggers dag={dag} />,
+          Schedule: (dag.paused || dag.next_run) && <NextRun dag={dag} />,
+          Group: dag.group && <a href={to.dags({ group: dag.group })}>{dag.group}</a>,
+          File: dag.file,
+        }}
+      />
+      <SchedulerWarning dags={[dag]} />
+      <Tabs name="view" label="Views" options={["Overview", "Runs", "Source"]} />
+      {view === "source" ? (
+        <Suspense>
+          <Source dag={dag} />
+        </Suspense>
+      ) : view === "runs" ? (
+        <RunTable filter={{ dag: dag.name }} />
+      ) : (
+        <>
+          <Problems of={dag.validation} />
+          {dag.steps.length > 0 && <DefinitionGraph steps={dag.steps} />}
+          <History dag={dag} />
+        </>
+      )}
+    </>
+  );
+}

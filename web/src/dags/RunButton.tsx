@@ -1,0 +1,78 @@
+import { Play } from "lucide-react";
+import { useState } from "react";
+import { api, body } from "../api/client";
+import type { DAG, Param } from "../api/schema";
+import { navigate, to } from "../router";
+import { Action } from "../ui/Action";
+import { FormDialog } from "../ui/Dialog";
+
+export const fetchDAG = (name: string) => body(api.GET("/api/dags/{name}", { params: { path: { name } } }));
+
+interface Props {
+  dag: DAG;
+  verb?: string;
+  /** What the form starts with, in place of the defaults. */
+  values?: Record<string, string>;
+  primary?: boolean;
+}
+
+/** Starts a run and opens it, after a form if the DAG has params. */
+export function RunButton({ dag: { name, validation }, verb = "Run", values = {}, primary }: Props) {
+  const [form, setForm] = useState<Param[]>();
+  async function start(entered: Record<string, string>) {
+    // A default that is left alone is not sent, so that the variables in it still expand.
+    const changed = form?.filter((param) => entered[param.name] !== (param.default ?? "")) ?? [];
+    const params = Object.fromEntries(changed.map((param) => [param.name, entered[param.name] ?? ""]));
+    const { run_id } = await body(api.POST("/api/dags/{name}/run", { params: { path: { name } }, body: { params } }));
+    navigate(to.run(run_id));
+  }
+  async function begin() {
+    const { params } = await fetchDAG(name);
+    return params.length > 0 ? setForm(params) : start({});
+  }
+  return (
+    <>
+      <Action
+        primary={primary}
+        needs="operator"
+        blocked={!validation.valid && "The file has errors. Mend them first."}
+        label={`${verb} ${name}`}
+        run={begin}
+      >
+        <Play /> {verb}
+      </Action>
+      {form && (
+        <FormDialog title={`Run ${name}`} verb="Start" submit={start} onClose={() => setForm(undefined)}>
+          {form.map((param) => (
+            <Field key={param.name} param={param} value={values[param.name] ?? param.default ?? ""} />
+          ))}
+        </FormDialog>
+      )}
+    </>
+  );
+}
+
+function Field({ param: { name, type, required, description, enum: allowed }, value }: { param: Param; value: string }) {
+  const options = allowed ?? (type === "boolean" ? ["true", "false"] : undefined);
+  const control = { name, required, defaultValue: value };
+  return (
+    // biome-ignore lint/a11y/noLabelWithoutControl: each branch is one
+    <label className="field">
+      <span>
+        {name} <small>{[type, required && "required"].filter(Boolean).join(", ")}</small>
+      </span>
+      {options ? (
+        <select {...control}>
+          {[...new Set([...options, value])].map((option) => (
+            <option key={option}>{option}</option>
+          ))}
+        </select>
+      ) : value.includes("\n") ? (
+        <textarea {...control} rows={4} />
+      ) : (
+        <input {...control} />
+      )}
+      {description && <small>{description}</small>}
+    </label>
+  );
+}

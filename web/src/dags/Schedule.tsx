@@ -1,0 +1,76 @@
+import { useQuery } from "@tanstack/react-query";
+import cronstrue from "cronstrue";
+import { CalendarClock, Pause } from "lucide-react";
+import { api, body, cache } from "../api/client";
+import type { DAG } from "../api/schema";
+import { Action } from "../ui/Action";
+import { Notice } from "../ui/Notice";
+import { When } from "../ui/Time";
+
+const useScheduler = () =>
+  useQuery({
+    queryKey: ["scheduler"],
+    queryFn: async () => (await body(api.GET("/api/scheduler/status"))).running,
+    staleTime: Infinity,
+  }).data;
+
+async function switchScheduler(verb: "start" | "stop") {
+  cache.setQueryData(["scheduler"], (await body(api.POST(`/api/scheduler/${verb}`))).running);
+}
+
+export function SchedulerState() {
+  const isOn = useScheduler();
+  return isOn !== undefined && <span className="tag">Scheduler {isOn ? "on" : "off"}</span>;
+}
+
+export function SchedulerWarning({ dags }: { dags: DAG[] }) {
+  if (useScheduler() !== false || !dags.some((dag) => dag.schedule.length > 0)) return null;
+  return (
+    <Notice>
+      <div className="row">
+        This server's scheduler is off, so it starts nothing on a schedule.
+        <span className="end" />
+        <Action needs="operator" run={() => switchScheduler("start")}>
+          Turn it on
+        </Action>
+      </div>
+    </Notice>
+  );
+}
+
+function inWords(schedule: string) {
+  const [, zone, fields = ""] = schedule.match(/^(?:(?:CRON_)?TZ=(\S+)\s+)?(.*)/s) ?? [];
+  try {
+    return cronstrue.toString(fields, { use24HourTimeFormat: true }) + (zone ? ` (${zone})` : "");
+  } catch {
+    return schedule.replace(/^@every/, "Every");
+  }
+}
+
+/** What starts a DAG by itself. */
+export function Triggers({ dag }: { dag: DAG }) {
+  const words = dag.schedule.map(inWords).join("; ");
+  return <span title={[words, ...dag.schedule].join("\n")}>{words || "On demand"}</span>;
+}
+
+export function NextRun({ dag }: { dag: DAG }) {
+  const isOn = useScheduler();
+  if (dag.paused) return "Paused";
+  if (!dag.next_run) return null;
+  return (
+    <>
+      {isOn === false ? "Would run" : "Next"} <When time={dag.next_run} />
+    </>
+  );
+}
+
+export function PauseButton({ dag: { name, paused, schedule }, compact }: { dag: DAG; compact?: boolean }) {
+  if (schedule.length === 0 && !paused) return null;
+  const verb = paused ? "Resume" : "Pause";
+  const toggle = () => api.POST(`/api/dags/{name}/${paused ? "resume" : "pause"}`, { params: { path: { name } } });
+  return (
+    <Action quiet={compact} needs="operator" label={`${verb} ${name}`} run={toggle}>
+      {paused ? <CalendarClock /> : <Pause />} {!compact && verb}
+    </Action>
+  );
+}

@@ -1,0 +1,102 @@
+import { autocompletion } from "@codemirror/autocomplete";
+import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { yaml } from "@codemirror/lang-yaml";
+import { HighlightStyle, syntaxHighlighting } from "@codemirror/language";
+import { type Diagnostic, lintGutter, setDiagnostics } from "@codemirror/lint";
+import { searchKeymap } from "@codemirror/search";
+import { Annotation, EditorState, type Text } from "@codemirror/state";
+import { EditorView, keymap, lineNumbers } from "@codemirror/view";
+import { tags } from "@lezer/highlight";
+import { useEffect, useEffectEvent, useLayoutEffect, useRef } from "react";
+import type { Problem, Validation } from "../api/schema";
+import { completeFromSchema } from "./completion";
+
+interface Props {
+  text: string;
+  validation: Validation;
+  isReadOnly: boolean;
+  onChange: (text: string) => void;
+  onSave: () => void;
+}
+
+const look = [
+  EditorView.theme({
+    "&": { maxHeight: "56vh", fontSize: "13px" },
+    "&.cm-focused": { outline: "none" },
+    ".cm-scroller": { fontFamily: "var(--mono)", lineHeight: "20px" },
+    ".cm-content": { caretColor: "var(--text)", padding: "12px 0" },
+    ".cm-gutters": { background: "var(--surface)", color: "var(--muted)", border: "none", paddingLeft: "8px" },
+    ".cm-tooltip, .cm-panels": { background: "var(--surface)", color: "var(--text)", border: "1px solid var(--line)" },
+    ".cm-tooltip-autocomplete ul li[aria-selected]": { background: "var(--chosen)", color: "var(--text)" },
+    ".cm-button, .cm-textfield": { background: "var(--surface)" },
+  }),
+  syntaxHighlighting(
+    HighlightStyle.define([
+      { tag: tags.definition(tags.propertyName), color: "var(--accent)" },
+      { tag: tags.string, color: "var(--good)" },
+      { tag: [tags.comment, tags.punctuation], color: "var(--muted)" },
+    ]),
+  ),
+];
+
+/** Marks a change that came from the `text` property, not from the user. */
+const given = Annotation.define<boolean>();
+
+export function Editor({ text, validation, isReadOnly, onChange, onSave }: Props) {
+  const host = useRef<HTMLDivElement>(null);
+  const view = useRef<EditorView>(null);
+  const changed = useEffectEvent(onChange);
+  const saveByKey = useEffectEvent(() => {
+    onSave();
+    return true;
+  });
+
+  useLayoutEffect(() => {
+    // In a shadow root CodeMirror needs no <style> element, which the Content-Security-Policy forbids.
+    const root = host.current?.shadowRoot ?? host.current?.attachShadow({ mode: "open" });
+    const editor = new EditorView({
+      root,
+      parent: root,
+      extensions: [
+        look,
+        yaml(),
+        history(),
+        lineNumbers(),
+        lintGutter(),
+        autocompletion({ override: [completeFromSchema], icons: false }),
+        keymap.of([{ key: "Mod-s", run: saveByKey }, ...defaultKeymap, ...historyKeymap, ...searchKeymap]),
+        EditorState.readOnly.of(isReadOnly),
+        EditorView.contentAttributes.of({ "aria-label": "Source", tabindex: "0" }),
+        EditorView.updateListener.of(({ docChanged, transactions, state }) => {
+          if (docChanged && !transactions.some((change) => change.annotation(given))) changed(state.doc.toString());
+        }),
+      ],
+    });
+    view.current = editor;
+    return () => editor.destroy();
+  }, [isReadOnly]);
+
+  useLayoutEffect(() => {
+    const doc = view.current?.state.doc;
+    if (doc && doc.toString() !== text) {
+      view.current?.dispatch({ changes: { from: 0, to: doc.length, insert: text }, annotations: given.of(true) });
+    }
+  });
+
+  useEffect(() => {
+    if (!view.current) return;
+    const { state } = view.current;
+    const marks = [
+      ...validation.errors.map((problem) => diagnose(state.doc, problem, "error")),
+      ...validation.warnings.map((problem) => diagnose(state.doc, problem, "warning")),
+    ];
+    view.current.dispatch(setDiagnostics(state, marks));
+  }, [validation]);
+
+  return <div ref={host} />;
+}
+
+function diagnose(doc: Text, { line, column, message }: Problem, severity: Diagnostic["severity"]): Diagnostic {
+  const { from, to } = doc.line(Math.min(Math.max(line, 1), doc.lines));
+  return { from: Math.min(from + Math.max(column - 1, 0), to), to, severity, message };
+}

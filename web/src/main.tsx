@@ -1,0 +1,20 @@
+import { QueryClientProvider } from "@tanstack/react-query";
+import { createRoot } from "react-dom/client";
+import { App } from "./App";
+import { cache } from "./api/client";
+import { followLink } from "./router";
+import "./styles/base.css";
+import "./styles/controls.css";
+import "./styles/lists.css";
+import "./styles/graph.css";
+import "./styles/run.css";
+
+addEventListener("click", followLink);
+// A server that has been upgraded no longer has the parts that this page would load.
+addEventListener("vite:preloadError", () => location.reload());
+
+createRoot(document.getElementById("root") as HTMLElement).render(
+  <QueryClientProvider client={cache}>
+    <App />
+  </QueryClientProvider>,
+);

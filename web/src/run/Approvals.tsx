@@ -1,0 +1,39 @@
+import { Check, X } from "lucide-react";
+import { useState } from "react";
+import { api } from "../api/client";
+import type { Run } from "../api/schema";
+import { Action } from "../ui/Action";
+import { StatusIcon } from "../ui/Status";
+import { keyOf, type RunStep } from "./steps";
+
+const mostShown = 5;
+
+/** The questions that wait for a person. A step that waits for a child run or its instances asks none. */
+export function Approvals({ run, steps }: { run: Run; steps: RunStep[] }) {
+  return steps
+    .filter((step) => step.status === "waiting" && step.message && !step.child_run_id && !step.instances)
+    .slice(0, mostShown)
+    .map((step) => <Approval key={step.number} id={run.id} step={step} />);
+}
+
+function Approval({ id, step }: { id: string; step: RunStep }) {
+  const [note, setNote] = useState("");
+  const decide = (verb: "approve" | "reject") =>
+    api.POST(`/api/runs/{id}/steps/{step}/${verb}`, { params: { path: { id, step: keyOf(step) } }, body: { note } });
+  return (
+    <section className="approval row" aria-label={`Approval of ${step.name}`}>
+      <StatusIcon of="waiting" />
+      <h2>{step.name}</h2>
+      <span>{step.message}</span>
+      <div className="row end">
+        <input aria-label="Note" placeholder="Note (optional)" value={note} onChange={(event) => setNote(event.target.value)} />
+        <Action needs="operator" run={() => decide("reject")}>
+          <X /> Reject
+        </Action>
+        <Action primary needs="operator" run={() => decide("approve")}>
+          <Check /> Approve
+        </Action>
+      </div>
+    </section>
+  );
+}

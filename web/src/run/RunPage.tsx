@@ -1,0 +1,116 @@
+import { useQuery } from "@tanstack/react-query";
+import { useEffect, useMemo } from "react";
+import { api, body } from "../api/client";
+import { useDAGs } from "../api/live";
+import { hasEnded, type RunState, runQuery } from "../api/runs";
+import type { Run } from "../api/schema";
+import { navigate, to, useSearch } from "../router";
+import { Facts } from "../ui/Facts";
+import { Tabs } from "../ui/Filters";
+import { count, dollars, moment, shortID } from "../ui/format";
+import { Heading } from "../ui/Heading";
+import { Loaded, Notice } from "../ui/Notice";
+import { Status } from "../ui/Status";
+import { Elapsed, When } from "../ui/Time";
+import { Approvals } from "./Approvals";
+import { Failure } from "./Failure";
+import { RunActions } from "./RunActions";
+import { RunGraph } from "./RunGraph";
+import { StepList } from "./StepList";
+import { StepPanel } from "./StepPanel";
+import { keyOf, mostTelling } from "./steps";
+import { Timeline } from "./Timeline";
+
+export function RunPage({ id }: { id: string }) {
+  const query = useQuery(runQuery(id));
+  // Any unique part of an id finds a run, but the socket names it whole.
+  const whole = query.data?.run.id ?? id;
+  useEffect(() => {
+    if (whole !== id) navigate(to.run(whole) + location.search, { replace: true });
+  }, [whole, id]);
+  return <Loaded query={query}>{(state) => <RunView {...state} />}</Loaded>;
+}
+
+function RunView({ run, steps }: RunState) {
+  const { view, step: chosen } = useSearch();
+  const { data: definition } = useQuery({
+    // Under its DAG's key, so that an edit of the file shows at once.
+    queryKey: ["dag", run.dag, "definition", run.id, hasEnded(run.status)],
+    queryFn: () => body(api.GET("/api/runs/{id}/definition", { params: { path: { id: run.id } } })),
+    placeholderData: (before) => before,
+  });
+  const current = useMemo(() => steps.find((step) => keyOf(step) === chosen) ?? mostTelling(steps), [steps, chosen]);
+  const hasPage = useDAGs().data?.some((dag) => dag.name === run.dag);
+  const cost = steps.reduce((sum, step) => sum + (step.cost_usd ?? 0), 0);
+  return (
+    <>
+      <Heading
+        title={`${run.dag} ${shortID(run.id)}`}
+        shown={
+          <>
+            <a href={hasPage ? to.dag(run.dag) : to.runs({ dag: run.dag })}>{run.dag}</a>{" "}
+            <code className="muted" title={run.id}>
+              {shortID(run.id)}
+            </code>
+          </>
+        }
+        beside={<Status of={run.status} />}
+      >
+        <RunActions run={run} isOutdated={definition?.outdated} />
+      </Heading>
+      <RunFacts run={run} cost={cost} />
+      <Failure run={run} steps={steps} />
+      <Approvals run={run} steps={steps} />
+      {run.warnings.length > 0 && <Notice tone="warning">{run.warnings.join("\n")}</Notice>}
+      {definition?.outdated && <Notice>The file has changed since this run began. A plain retry uses the old definition.</Notice>}
+      {current && (
+        <>
+          <div className="card">
+            <div className="row bar">
+              <Tabs name="view" label="Views" options={["Graph", "Timeline"]} />
+              <span className="muted end">{tally(steps)}</span>
+            </div>
+            {view === "timeline" ? <Timeline steps={steps} current={current} /> : <RunGraph steps={steps} current={current} />}
+          </div>
+          <div className="card split">
+            <StepList steps={steps} current={current} />
+            <StepPanel
+              key={current.number}
+              run={run}
+              step={current}
+              definition={definition?.steps.find((step) => !current.handler && step.name === (current.parent ?? current.name))}
+            />
+          </div>
+        </>
+      )}
+    </>
+  );
+}
+
+function RunFacts({ run, cost }: { run: Run; cost: number }) {
+  const params = Object.entries(run.params).map(([name, value]) => (
+    <code key={name} className="tag">
+      {name}={value}
+    </code>
+  ));
+  return (
+    <Facts
+      of={{
+        [run.started_at ? "Started" : "Created"]: <When time={run.started_at ?? run.created_at} />,
+        [run.finished_at ? "Took" : "So far"]: run.started_at && <Elapsed of={run} />,
+        Trigger: run.trigger,
+        "Called by": run.parent_run_id && <a href={to.run(run.parent_run_id)}>run {shortID(run.parent_run_id)}</a>,
+        Slot: run.scheduled_for && moment(run.scheduled_for),
+        Key: run.key,
+        Cost: cost > 0 && dollars(cost),
+        Tolerated: run.tolerated_failures > 0 && count(run.tolerated_failures, "failure"),
+        Params: params.length > 0 && params,
+      }}
+    />
+  );
+}
+
+function tally(steps: RunState["steps"]) {
+  const own = steps.filter((step) => !step.handler && !step.parent);
+  return [...Map.groupBy(own, (step) => step.status)].map(([status, some]) => `${some.length} ${status}`).join(" · ");
+}

@@ -1,0 +1,32 @@
+import type { RunState } from "../api/runs";
+import type { Step } from "../api/schema";
+
+export type RunStep = RunState["steps"][number];
+
+/** Names a step in an address. A handler may share its name with a step. */
+export const keyOf = (step: RunStep) => (step.handler ? `on_${step.name}` : step.name);
+
+/** The steps that failed, first to last. A foreach step gives way to its instances, which have the logs. */
+export function failures(steps: RunStep[]) {
+  const failed = steps.filter((step) => step.status === "failed");
+  const parents = new Set(failed.map((step) => step.parent));
+  return failed.filter((step) => !parents.has(step.name)).sort((a, b) => endOf(a) - endOf(b));
+}
+
+/** The step that someone who opens the run most likely wants. */
+export function mostTelling(steps: RunStep[]) {
+  const active = steps.find((step) => ["running", "retrying", "waiting"].includes(step.status) && !step.instances);
+  return failures(steps)[0] ?? active ?? steps.findLast((step) => step.attempts > 0 && !step.handler && !step.parent) ?? steps[0];
+}
+
+const endOf = (step: Step) => (step.finished_at ? Date.parse(step.finished_at) : Number.MAX_SAFE_INTEGER);
+
+/** The chain that decided the run's length: the last step to end, the last of its dependencies to end, and so on. */
+export function criticalPath(steps: RunStep[]) {
+  const ran = new Map(steps.filter((step) => step.started_at && !step.handler && !step.parent).map((step) => [step.name, step]));
+  const last = (some: (Step | undefined)[]) =>
+    some.reduce((latest, step) => (step && (!latest || endOf(step) >= endOf(latest)) ? step : latest), undefined);
+  const path = new Set<Step>();
+  for (let step = last([...ran.values()]); step; step = last(step.depends.map((name) => ran.get(name)))) path.add(step);
+  return path;
+}

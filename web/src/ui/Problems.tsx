@@ -1,0 +1,13 @@
+import type { Problem, Validation } from "../api/schema";
+import { Notice } from "./Notice";
+
+export const describeProblem = ({ line, message }: Problem) => (line ? `Line ${line}: ${message}` : message);
+
+export function Problems({ of: { errors, warnings } }: { of: Validation }) {
+  return (
+    <>
+      {errors.length > 0 && <Notice tone="error">{errors.map(describeProblem).join("\n")}</Notice>}
+      {warnings.length > 0 && <Notice tone="warning">{warnings.map(describeProblem).join("\n")}</Notice>}
+    </>
+  );
+}

@@ -1,0 +1,42 @@
+import {
+  Ban,
+  CircleCheck,
+  CircleDashed,
+  CirclePause,
+  CircleSlash2,
+  Clock,
+  LoaderCircle,
+  type LucideIcon,
+  OctagonX,
+  RotateCw,
+} from "lucide-react";
+
+// Each status has a shape of its own, so that colour is never the only sign.
+const icons: Record<string, LucideIcon> = {
+  success: CircleCheck,
+  failed: OctagonX,
+  running: LoaderCircle,
+  retrying: RotateCw,
+  waiting: CirclePause,
+  queued: Clock,
+  cancelled: Ban,
+  skipped: CircleSlash2,
+  ready: CircleCheck,
+  draining: CirclePause,
+  lost: OctagonX,
+};
+
+export function StatusIcon({ of }: { of: string }) {
+  const Icon = icons[of] ?? CircleDashed;
+  return <Icon className="status-icon" data-status={of} role="img" aria-label={of} />;
+}
+
+export function Status({ of }: { of: string }) {
+  const Icon = icons[of] ?? CircleDashed;
+  return (
+    <span className="status" data-status={of}>
+      <Icon className="status-icon" data-status={of} />
+      {of}
+    </span>
+  );
+}

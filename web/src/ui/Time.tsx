@@ -1,0 +1,37 @@
+import { useSyncExternalStore } from "react";
+import { distance, duration, moment } from "./format";
+
+const clock = new EventTarget();
+let now = Date.now();
+setInterval(() => {
+  now = Date.now();
+  clock.dispatchEvent(new Event("tick"));
+}, 1000);
+
+function subscribe(notify: () => void) {
+  clock.addEventListener("tick", notify);
+  return () => clock.removeEventListener("tick", notify);
+}
+
+/** Something that depends on the time. The component renders again only when that changes. */
+export const useClock = <T extends string | number>(read: (now: number) => T) => useSyncExternalStore(subscribe, () => read(now));
+
+export function When({ time }: { time: string }) {
+  return (
+    <time dateTime={time} title={moment(time)}>
+      {useClock((now) => distance(Date.parse(time) - now))}
+    </time>
+  );
+}
+
+export interface Timed {
+  started_at: string | null;
+  finished_at: string | null;
+}
+
+export const elapsed = ({ started_at, finished_at }: Timed, now: number) =>
+  started_at ? Math.max(0, (finished_at ? Date.parse(finished_at) : now) - Date.parse(started_at)) : 0;
+
+export function Elapsed({ of }: { of: Timed }) {
+  return useClock((now) => (of.started_at ? duration(elapsed(of, now)) : ""));
+}
