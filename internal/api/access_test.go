@@ -1,6 +1,7 @@
 package api
 
 import (
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -161,4 +162,36 @@ func TestBehindAProxyThatKeepsOrStripsThePrefix(t *testing.T) {
 		socket.until(func(u client.Update) bool { return hasRun(u, id, "success") })
 		f.expect(200, "slashed", "GET /api/runs/"+id+"/steps/a%2Fb/logs", "", token...)
 	}
+}
+
+func TestATriggerCannotLeaveStepsOut(t *testing.T) {
+	f := serve(t)
+	hook := []string{"Authorization", "Bearer " + f.token(auth.Trigger, "hello")}
+	f.expect(403, "approval", "POST /api/dags/hello/run", `{"only": ["a"]}`, hook...)
+	f.expect(403, "approval", "POST /api/dags/hello/run", `{"from": ["a"]}`, hook...)
+}
+
+func TestRevokingATokenEndsWhatItHasOpen(t *testing.T) {
+	f := serve(t)
+	f.write("talk", "steps: [{name: a, command: 'echo first; "+untilGo+"'}]")
+	run, token := "GET /api/runs/"+f.start("talk", ""), []string{"Authorization", "Bearer " + f.token(auth.Viewer, "")}
+	socket, log := f.dial(token...), f.open(run+"/steps/a/logs?follow", "", token...)
+	defer log.Body.Close()
+	f.check(f.api.Gate.Tokens.Revoke(t.Context(), "test", "viewer"))
+
+	if _, err := io.ReadAll(log.Body); err == nil {
+		t.Error("the log ended as if it were whole")
+	}
+	for err := error(nil); err == nil; {
+		_, _, err = socket.conn.Read(t.Context())
+	}
+	f.expect(200, `"status":"running"`, run, "")
+}
+
+func TestSigningOutEndsTheSession(t *testing.T) {
+	f := serve(t, func(o *Options) { o.Gate.Local = false })
+	cookie, _, _ := strings.Cut(f.call("POST /api/session", `{"token": "`+f.token(auth.Viewer, "")+`"}`).header.Get("Set-Cookie"), ";")
+	f.expect(200, `"via":"cookie"`, "GET /api/session", "", "Cookie", cookie)
+	f.expect(200, "{}", "DELETE /api/session", "", "Cookie", cookie)
+	f.expect(401, "token_required", "GET /api/session", "", "Cookie", cookie)
 }

@@ -4,6 +4,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -58,7 +59,7 @@ type API struct {
 	feed   *feed
 	mux    *http.ServeMux
 	routes []route
-	// editing lets one source be parsed and saved at a time: a hostile one takes much memory.
+	// editing lets one source be parsed or saved at a time: a hostile one takes much memory.
 	editing sync.Mutex
 }
 
@@ -119,7 +120,11 @@ func (a *API) guard(needs auth.Permission, handle handler) http.Handler {
 			err = checkText(r)
 		}
 		if err == nil {
-			err = handle(w, r.WithContext(auth.WithCaller(r.Context(), caller)))
+			ctx, done := a.whileAdmitted(r, needs, caller)
+			if err = handle(w, r.WithContext(ctx)); errors.Is(err, context.Canceled) {
+				err = context.Cause(ctx)
+			}
+			done()
 		}
 		if r.Method != http.MethodGet {
 			a.feed.nudge()
@@ -128,6 +133,29 @@ func (a *API) guard(needs auth.Permission, handle handler) http.Handler {
 			a.refuse(w, r, err)
 		}
 	})
+}
+
+// recheckInterval is how long a socket, a wait or a followed log can outlast its token.
+const recheckInterval = time.Second
+
+// whileAdmitted returns the context for a request's handler, which ends if the caller's token is revoked.
+func (a *API) whileAdmitted(r *http.Request, needs auth.Permission, caller auth.Caller) (_ context.Context, done func()) {
+	ctx := auth.WithCaller(r.Context(), caller)
+	if caller.Via != auth.ViaToken && caller.Via != auth.ViaCookie {
+		return ctx, func() {}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	timer := time.AfterFunc(recheckInterval, func() {
+		for ; ctx.Err() == nil; time.Sleep(recheckInterval) {
+			if _, err := a.Gate.Admit(r, needs); errors.As(err, new(*auth.Denial)) {
+				cancel(err)
+			}
+		}
+	})
+	return ctx, func() {
+		timer.Stop()
+		cancel(nil)
+	}
 }
 
 func (a *API) elsewhere(w http.ResponseWriter, r *http.Request) error {

@@ -86,7 +86,7 @@ func TestEditing(t *testing.T) {
 
 	f.expect(200, "echo edited", "PUT /api/dags/hello", edited, "If-Match", `"`+before.Revision+`"`)
 	f.expect(412, "edit_conflict", "PUT /api/dags/hello", before.Source, "If-Match", `"`+before.Revision+`"`)
-	f.expect(200, `"name":"fresh"`, "PUT /api/dags/fresh", `{"source": "name: fresh\nsteps: [{name: a, command: x}]"}`, "Content-Type", "application/json")
+	f.expect(200, `"name":"fresh"`, "PUT /api/dags/fresh", `{"source": "name: fresh\nsteps: [{name: a, command: x}]"}`)
 	if got := f.finish(f.start("hello", "")).StepResults[0].Stdout; got != "edited\n" {
 		t.Errorf("the run printed %q", got)
 	}

@@ -79,6 +79,9 @@ func invalid(entry catalog.Entry) error {
 }
 
 func (a *API) startRun(r *http.Request, body client.RunRequest) (client.Accepted, error) {
+	if len(body.Only)+len(body.From) > 0 && !auth.CallerOf(r.Context()).Role.Has(auth.Operate) {
+		return client.Accepted{}, &auth.Denial{Code: auth.Forbidden, Message: "leaving steps out could pass over an approval, so it needs operator or admin"}
+	}
 	entry, err := a.entry(r)
 	if err != nil {
 		return client.Accepted{}, err

@@ -11,6 +11,7 @@ import (
 	"dag_engine/internal/auth"
 	"dag_engine/internal/catalog"
 	"dag_engine/internal/client"
+	"dag_engine/internal/dag"
 	"dag_engine/internal/engine"
 	"dag_engine/internal/run"
 	"dag_engine/internal/store"
@@ -108,7 +109,13 @@ func (a *API) runDefinition(r *http.Request) (client.RunDefinition, error) {
 	if err != nil {
 		return client.RunDefinition{}, err
 	}
-	return client.RunDefinition{File: file, Outdated: catalog.HasChanged(file, d), Steps: catalog.DescribeSteps(d)}, nil
+	return client.RunDefinition{File: file, Outdated: a.hasChanged(file, d), Steps: catalog.DescribeSteps(d)}, nil
+}
+
+func (a *API) hasChanged(file string, own *dag.DAG) bool {
+	a.editing.Lock()
+	defer a.editing.Unlock()
+	return catalog.HasChanged(file, own)
 }
 
 // change makes a change to the request's run, and records who did.
@@ -143,11 +150,13 @@ func (a *API) retryRun(r *http.Request, body client.RetryRequest) (client.Accept
 		}
 		options := engine.RetryOptions{Steps: body.Steps}
 		if body.Latest {
+			a.editing.Lock()
 			entry := catalog.LoadFile(file, a.Desk.Config)
+			a.editing.Unlock()
 			if options.Latest = entry.DAG; entry.DAG == nil {
 				return invalid(entry)
 			}
-		} else if catalog.HasChanged(file, own) {
+		} else if a.hasChanged(file, own) {
 			warning = fmt.Sprintf("%s has changed since this run began. The retry uses the run's own definition; ask for latest to use the file.", file)
 		}
 		_, err = a.Desk.Retry(ctx, id, options)

@@ -8,15 +8,14 @@ import (
 
 	"github.com/coder/websocket"
 
-	"dag_engine/internal/auth"
 	"dag_engine/internal/client"
 )
 
 const (
 	// backlog is how many messages a client may fall behind before it is given a new snapshot instead.
 	backlog = 64
-	// checkInterval is how often a client is pinged, and asked whether its token still holds.
-	checkInterval = 25 * time.Second
+	// pingInterval is under the minute after which proxies close a quiet connection.
+	pingInterval = 25 * time.Second
 )
 
 // socket is one client's queue. The feed closes it rather than wait.
@@ -89,21 +88,21 @@ func (a *API) serveSocket(w http.ResponseWriter, r *http.Request) error {
 			_, _, err = conn.Read(ctx)
 		}
 	}()
-	for a.relay(ctx, r, conn) {
+	for a.relay(ctx, conn) {
 		continue
 	}
 	return nil
 }
 
 // relay sends a snapshot and then deltas. It returns true if the client needs a new snapshot.
-func (a *API) relay(ctx context.Context, r *http.Request, conn *websocket.Conn) bool {
+func (a *API) relay(ctx context.Context, conn *websocket.Conn) bool {
 	s, err := a.feed.subscribe(ctx)
 	if err != nil {
 		return false
 	}
 	defer a.feed.unsubscribe(s)
-	check := time.NewTicker(checkInterval)
-	defer check.Stop()
+	ping := time.NewTicker(pingInterval)
+	defer ping.Stop()
 	inTime := func(do func(context.Context) error) error {
 		limited, cancel := context.WithTimeout(ctx, writeLimit)
 		defer cancel()
@@ -116,10 +115,8 @@ func (a *API) relay(ctx context.Context, r *http.Request, conn *websocket.Conn) 
 				return true
 			}
 			err = inTime(func(ctx context.Context) error { return conn.Write(ctx, websocket.MessageText, message) })
-		case <-check.C:
-			if _, err = a.Gate.Admit(r, auth.Read); err == nil {
-				err = inTime(conn.Ping)
-			}
+		case <-ping.C:
+			err = inTime(conn.Ping)
 		case <-ctx.Done():
 			return false
 		}

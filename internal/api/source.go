@@ -2,6 +2,7 @@ package api
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -74,17 +75,14 @@ func (a *API) withSubmission(w http.ResponseWriter, r *http.Request, fn func(cat
 	if strings.HasPrefix(name, ".") || strings.ContainsAny(name, `/\`) || len(name) > 200 {
 		return badRequest("a DAG's name is that of a file: at most 200 bytes, with no slash and no dot in front")
 	}
-	var source []byte
-	var err error
-	if strings.Contains(r.Header.Get("Content-Type"), "json") {
-		var body client.Source
-		body, err = readJSON[client.Source](w, r, maxDefinition)
-		source = []byte(body.Source)
-	} else {
-		source, err = readBody(w, r, dag.MaxFileSize)
-	}
+	source, err := readBody(w, r, maxDefinition)
 	if err != nil {
 		return err
+	}
+	// No DAG has the key "source", so the two forms cannot be confused, whatever curl calls them.
+	var wrapped struct{ Source *string }
+	if json.Unmarshal(source, &wrapped) == nil && wrapped.Source != nil {
+		source = []byte(*wrapped.Source)
 	}
 	a.editing.Lock()
 	defer a.editing.Unlock()

@@ -10,6 +10,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -54,11 +55,11 @@ func (o *listenOptions) listen(port int) (net.Listener, error) {
 	}
 	var secure *tls.Config
 	if o.tlsCert != "" {
-		certificate, err := tls.LoadX509KeyPair(o.tlsCert, o.tlsKey)
+		renewed, err := renewable(o.tlsCert, o.tlsKey)
 		if err != nil {
 			return nil, misusef("--tls-cert and --tls-key: %w", err)
 		}
-		secure = &tls.Config{Certificates: []tls.Certificate{certificate}}
+		secure = &tls.Config{GetCertificate: renewed}
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(o.host, strconv.Itoa(port)))
 	if err != nil {
@@ -67,6 +68,24 @@ func (o *listenOptions) listen(port int) (net.Listener, error) {
 		listener = tls.NewListener(listener, secure)
 	}
 	return listener, nil
+}
+
+// renewable reads the certificate again once a minute, since a server outlives it. A pair that is half replaced is passed over.
+func renewable(certFile, keyFile string) (func(*tls.ClientHelloInfo) (*tls.Certificate, error), error) {
+	first, err := tls.LoadX509KeyPair(certFile, keyFile)
+	var mu sync.Mutex
+	current, read := &first, time.Now()
+	return func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if time.Since(read) > time.Minute {
+			if next, err := tls.LoadX509KeyPair(certFile, keyFile); err == nil {
+				current = &next
+			}
+			read = time.Now()
+		}
+		return current, nil
+	}, err
 }
 
 func (o *listenOptions) address(listener net.Listener) string {

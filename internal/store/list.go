@@ -72,6 +72,8 @@ func (s *Store) Runs(ctx context.Context, f Filter) (list client.RunList, err er
 	return list, err
 }
 
+const idLength = 36
+
 // idMatches are the ways in which a part may match an id, best first. The last
 // has no index, and is reached only by a part from the middle or by a mistake.
 var idMatches = []string{
@@ -85,7 +87,11 @@ func (s *Store) ResolveRun(ctx context.Context, part string) (string, error) {
 	var ids []string
 	wanted := text(strings.ToLower(strings.TrimSpace(part)))
 	err := s.Read(ctx, func(tx *db.Tx) (err error) {
-		for _, match := range idMatches {
+		matches := idMatches
+		if len(wanted) >= idLength {
+			matches = []string{"id = $1"}
+		}
+		for _, match := range matches {
 			if wanted == "" || len(ids) > 0 || err != nil {
 				break
 			}
