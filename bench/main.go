@@ -24,6 +24,7 @@ var suites = []struct {
 	{"steps", stepsSuite},
 	{"lineage", lineageSuite},
 	{"server", serverSuite},
+	{"triggers", triggersSuite},
 	{"cluster", clusterSuite},
 	{"soak", soakSuite},
 	{"marquez-cli", marquezCLISuite},

@@ -29,6 +29,8 @@ type owner struct {
 	inFlight map[string]run.Launch
 	stopping map[int]bool
 	launches []run.Launch
+	// probes have yet to be answered. A Revision leaves obsolete ones among them.
+	probes []run.Probe
 	// asking and holding are the steps that want and have a place in a pool.
 	asking, holding map[int]bool
 }
@@ -58,7 +60,7 @@ func begin(t failer, d *dag.DAG, selection run.Selection) *owner {
 func (o *owner) load(state run.State) {
 	o.run = run.Load(o.dag, run.Snapshot{State: state, Steps: slices.Collect(maps.Values(o.stored))})
 	o.inFlight, o.stopping = map[string]run.Launch{}, map[int]bool{}
-	o.asking, o.holding = map[int]bool{}, map[int]bool{}
+	o.asking, o.holding, o.probes = map[int]bool{}, map[int]bool{}, nil
 }
 
 // crash forgets all but the stored state, and gives the next owner its first event.
@@ -95,6 +97,7 @@ func (o *owner) apply(event run.Event) run.Effects { return o.enact(o.run.Apply(
 
 func (o *owner) enact(effects run.Effects) run.Effects {
 	o.store(effects.Steps)
+	o.probes = append(o.probes, effects.Probes...)
 	for _, launch := range effects.Start {
 		o.inFlight[label(launch.Step)] = launch
 		o.launches = append(o.launches, launch)
@@ -111,14 +114,28 @@ func (o *owner) enact(effects run.Effects) run.Effects {
 	return effects
 }
 
+func (o *owner) answerProbe(i int, hit bool) {
+	probe := o.probes[i]
+	o.probes = slices.Delete(o.probes, i, i+1)
+	answer := run.Probed{Step: probe.Step.Number, Serial: probe.Serial}
+	if hit {
+		answer.Result = succeeded(label(probe.Step))
+		answer.Result.Reason = run.ReasonCached
+	}
+	o.apply(answer)
+}
+
 func (o *owner) grant(id int) {
 	delete(o.asking, id)
 	o.holding[id] = true
 	o.apply(run.Granted{Step: id})
 }
 
-// offer grants every claim and gives every slot.
+// offer answers every probe with a miss, grants every claim and gives every slot.
 func (o *owner) offer() {
+	for len(o.probes) > 0 {
+		o.answerProbe(0, false)
+	}
 	for _, id := range slices.Sorted(maps.Keys(o.asking)) {
 		o.grant(id)
 	}

@@ -43,6 +43,7 @@ func randomStep(t *rapid.T, name string) dag.Step {
 		items := rapid.SliceOfN(rapid.SampledFrom([]string{"ok", "flaky", "fail", "skip"}), 0, 4).Draw(t, "items")
 		step.Foreach = &dag.Foreach{Items: items, MaxParallel: rapid.IntRange(0, 2).Draw(t, "max_parallel")}
 	}
+	step.Cache = name[0] == 's' && name != "success" && step.Call+step.Approval == "" && sometimes(t, "cache")
 	if sometimes(t, "timed") {
 		step.Timeout = 2 * time.Second
 	}
@@ -106,6 +107,11 @@ func (r *referee) check() {
 		r.checkLaunch(launch)
 	}
 	r.checked = len(r.launches)
+	for _, probe := range r.probes {
+		if !r.revised && r.run.State().Verdict == "" {
+			r.checkTurn("the probe of "+probe.Step.Name, probe.Launch)
+		}
+	}
 	for _, step := range r.stored {
 		if !step.Handler && step.Status == run.Success {
 			r.done[step.Name] = true
@@ -135,6 +141,12 @@ func (r *referee) checkLaunch(launch run.Launch) {
 	if verdict := r.run.State().Verdict; verdict != "" {
 		r.t.Fatalf("%s started after the verdict %s", attempt, verdict)
 	}
+	r.checkTurn(attempt, launch)
+}
+
+// checkTurn checks that the step's dependencies allow it, and that it sees their outputs.
+func (r *referee) checkTurn(attempt string, launch run.Launch) {
+	step := launch.Step
 	for _, name := range step.Spec.Depends {
 		before := r.step(name)
 		if goOn := before.Spec.ContinueOn; before.Status != run.Success &&
@@ -180,6 +192,8 @@ func (r *referee) randomEvent(t *rapid.T) {
 	switch kind := rapid.IntRange(0, 40).Draw(t, "event"); {
 	case kind < 4 && len(r.asking) > 0:
 		r.grant(rapid.SampledFrom(slices.Sorted(maps.Keys(r.asking))).Draw(t, "granted"))
+	case kind < 8 && len(r.probes) > 0:
+		r.answerProbe(rapid.IntRange(0, len(r.probes)-1).Draw(t, "probe"), rapid.Bool().Draw(t, "hit"))
 	case kind < 14:
 		r.apply(run.Offer{Slots: rapid.IntRange(1, 4).Draw(t, "slots")})
 	case kind < 32 && len(r.inFlight) > 0:
@@ -242,6 +256,8 @@ func (r *referee) finishCalmly() {
 		switch {
 		case len(r.asking) > 0:
 			r.grant(slices.Min(slices.Collect(maps.Keys(r.asking))))
+		case len(r.probes) > 0:
+			r.answerProbe(0, true)
 		case r.run.CanStart():
 			r.offer()
 		case len(r.inFlight) > 0:
@@ -271,6 +287,9 @@ func TestResumingIsInvisible(t *testing.T) {
 
 		crashed := begin(t, d, run.Selection{})
 		for range rapid.IntRange(0, 20).Draw(t, "crashes") {
+			if len(crashed.probes) > 0 {
+				crashed.answerProbe(0, false)
+			}
 			for _, launch := range crashed.apply(run.Offer{Slots: 1}).Start {
 				crashed.end(label(launch.Step), scripted(launch.Step))
 			}
