@@ -8,6 +8,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -150,7 +151,7 @@ func (db *DB) transact(c *conn, begin func(*conn) error, fn func(*Tx) error) (*c
 		}
 		return nil, err
 	}
-	err := fn(&Tx{conn: c, explain: db.explain})
+	err := (&Tx{conn: c, explain: db.explain}).call(fn)
 	if err == nil {
 		err = db.explain(c.exec("COMMIT"))
 	}
@@ -159,6 +160,17 @@ func (db *DB) transact(c *conn, begin func(*conn) error, fn func(*Tx) error) (*c
 		return nil, err
 	}
 	return c, err
+}
+
+// call turns a panic into an error. A server outlives one in a handler, and would
+// else keep the transaction open for good, with the lock that every process needs.
+func (tx *Tx) call(fn func(*Tx) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a fault in dag_engine undid a transaction: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return fn(tx)
 }
 
 func (db *DB) explain(err error) error {

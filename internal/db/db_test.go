@@ -48,6 +48,20 @@ func column[T any](t *testing.T, d *db.DB, query string) (values []T) {
 
 func TestEachDatabase(t *testing.T) {
 	dbtest.Run(t, map[string]func(*testing.T, string){
+		"a panic holds no lock": func(t *testing.T, location string) {
+			d := open(t, location)
+			exec(t, d, "CREATE TABLE numbers (n INTEGER)")
+			err := d.Write(t.Context(), func(tx *db.Tx) error {
+				_, err := tx.Exec("INSERT INTO numbers VALUES (1)")
+				panic(fmt.Sprint("a bug, after ", err))
+			})
+			exec(t, open(t, location), "INSERT INTO numbers VALUES (2)")
+			exec(t, d, "INSERT INTO numbers VALUES (3)")
+			got := column[int](t, d, "SELECT n FROM numbers ORDER BY n")
+			if !strings.Contains(fmt.Sprint(err), "a bug") || !slices.Equal(got, []int{2, 3}) {
+				t.Errorf("the table holds %v, after %v", got, err)
+			}
+		},
 		"a failed write takes no other with it": func(t *testing.T, location string) {
 			d := open(t, location)
 			exec(t, d, "CREATE TABLE numbers (n INTEGER PRIMARY KEY)")

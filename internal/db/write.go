@@ -84,7 +84,7 @@ func apply(tx *Tx, batch []*write) error {
 		if _, err := tx.Exec("SAVEPOINT one"); err != nil {
 			return err
 		}
-		if w.err = w.fn(tx); w.err != nil {
+		if w.err = tx.call(w.fn); w.err != nil {
 			if _, err := tx.Exec("ROLLBACK TO one"); err != nil {
 				return w.err // it ended the whole transaction, as a full disk does
 			}
