@@ -47,3 +47,32 @@ func Audit(ctx context.Context, database *db.DB, runID string, cursor int64, lim
 	})
 	return list, err
 }
+
+// PruneRecord deletes the entries from before a time, or only counts them. A dagName narrows it to one DAG's.
+func PruneRecord(ctx context.Context, database *db.DB, before time.Time, dagName string, dryRun bool) (pruned int64, err error) {
+	const (
+		page    = 1000 // so that no transaction is long
+		expired = " FROM dag_audit WHERE number > $1 AND number <= $2 AND at < $3 AND $4 IN ('', dag_name)"
+	)
+	for after, last := int64(0), int64(0); ; after = last {
+		var count int64
+		err := database.Read(ctx, func(tx *db.Tx) error {
+			err := tx.Query(`SELECT coalesce(max(number), $1) FROM (
+				SELECT number FROM dag_audit WHERE number > $1 ORDER BY number LIMIT $2) AS page`, after, page).Scan(&last)
+			if err != nil {
+				return err
+			}
+			return tx.Query("SELECT count(*)"+expired, after, last, db.Time(before), dagName).Scan(&count)
+		})
+		if err == nil && count > 0 && !dryRun {
+			err = database.Write(ctx, func(tx *db.Tx) (err error) {
+				count, err = tx.Exec("DELETE"+expired, after, last, db.Time(before), dagName)
+				return err
+			})
+		}
+		if err != nil || last == after {
+			return pruned, err
+		}
+		pruned += count
+	}
+}

@@ -11,6 +11,7 @@ import (
 
 	"dag_engine/internal/catalog"
 	"dag_engine/internal/cli/view"
+	"dag_engine/internal/client"
 	"dag_engine/internal/engine"
 	"dag_engine/internal/runner"
 	"dag_engine/internal/scheduler"
@@ -92,6 +93,9 @@ func (a *app) backfill(ctx context.Context, fileOrName string, o backfillOptions
 		doc.RunIDs, err = at.Backfill(ctx, entry, from, to)
 	} else if doc.RunIDs, err = a.backfillHere(ctx, here.Store, o.foregroundOptions, entry, open); errors.Is(err, exitFailed) {
 		outcome, err = err, nil
+	}
+	if here, ok := at.(*local); ok && len(doc.RunIDs) > 0 {
+		err = cmp.Or(err, record(ctx, here.Store, client.AuditEntry{Action: "backfill", DAG: d.Name, Detail: from.String() + " to " + to.String()}))
 	}
 	if err != nil || o.quiet && !a.json {
 		return cmp.Or(err, outcome)

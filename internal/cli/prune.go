@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dag_engine/internal/auth"
 	"dag_engine/internal/cli/view"
+	"dag_engine/internal/client"
 	"dag_engine/internal/dag"
 	"dag_engine/internal/retention"
 	"dag_engine/internal/store"
@@ -23,7 +26,8 @@ func (a *app) pruneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "prune --older-than AGE",
 		Short: "Delete old runs with their logs",
-		Long: `Delete the runs that ended longer ago than AGE, with their logs and lineage events.
+		Long: `Delete the runs that ended longer ago than AGE, with their logs and lineage events,
+and what is as old in the record of who did what.
 
 It is safe beside a live server, and never deletes an unfinished run. It also
 removes what a clean-up with sqlite3 has left behind.`,
@@ -61,6 +65,8 @@ type pruneReport struct {
 	Swept  retention.Swept `json:"swept"`
 	// LineageRuns counts the runs of any producer that left the lineage.
 	LineageRuns int `json:"lineage_runs"`
+	// AuditEntries counts what left the record of who did what.
+	AuditEntries int64 `json:"audit_entries"`
 }
 
 func (a *app) prune(ctx context.Context, expiry store.Expiry) error {
@@ -75,11 +81,18 @@ func (a *app) prune(ctx context.Context, expiry store.Expiry) error {
 	if report.DAGs, err = st.Prune(ctx, expiry); err == nil {
 		report.LineageRuns, err = retention.PruneLineage(ctx, st, expiry)
 	}
+	if err == nil {
+		report.AuditEntries, err = auth.PruneRecord(ctx, st.DB, expiry.Before, expiry.DAG, expiry.DryRun)
+	}
 	if err == nil && !expiry.DryRun {
 		report.Swept, err = retention.Sweep(ctx, a.desk(st))
 	}
 	for _, runs := range report.DAGs {
 		report.Runs += runs
+	}
+	if !expiry.DryRun && (report.Runs+report.LineageRuns > 0 || report.AuditEntries > 0) {
+		detail := counted(report.Runs, "run") + " from before " + expiry.Before.Format(time.RFC3339)
+		err = cmp.Or(err, record(ctx, st, client.AuditEntry{Action: "prune", DAG: expiry.DAG, Detail: detail}))
 	}
 	if err != nil {
 		return fmt.Errorf("stopped after %s: %w", counted(report.Runs, "run"), err)
@@ -99,6 +112,9 @@ func (r pruneReport) text(location string) string {
 	}
 	if r.LineageRuns > 0 {
 		fmt.Fprintf(&b, "%s %s; the graph stays as it is.\n", verb, counted(r.LineageRuns, "lineage run"))
+	}
+	if r.AuditEntries > 0 {
+		fmt.Fprintf(&b, "%s %s from the record of who did what.\n", verb, counted(int(r.AuditEntries), "change"))
 	}
 	var swept []string
 	for _, kind := range []struct {

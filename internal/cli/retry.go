@@ -61,6 +61,12 @@ func (a *app) retry(ctx context.Context, at site, id string, o retryOptions) (er
 		a.warn(file + " has changed since this run began. The retry uses the run's own definition; add --latest to use the file.")
 	}
 	return f.see(ctx, func(ctx context.Context, eng *engine.Engine) (*engine.Ticket, error) {
-		return eng.Retry(ctx, id, options)
+		ticket, err := eng.Retry(ctx, id, options)
+		if err == nil {
+			if err := recordOnRun(ctx, f.store, "retry", id, ""); err != nil {
+				a.warn(err.Error()) // The run is under way, so this is no reason to stop.
+			}
+		}
+		return ticket, err
 	})
 }

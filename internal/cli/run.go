@@ -72,6 +72,7 @@ func (a *app) run(ctx context.Context, fileOrName string, o runOptions) error {
 		return misuse(err)
 	}
 	request := engine.Request{DAG: d, Params: given, Key: o.key, Trigger: run.Manual, Selection: o.selection, NoCache: o.noCache}
+	request.Admit = recordStart(d.Name)
 	if request.Dir, err = os.Getwd(); err != nil {
 		return err
 	}

@@ -99,11 +99,32 @@ func (l *local) ResolveRun(ctx context.Context, part string) (string, error) {
 }
 
 func (l *local) Cancel(ctx context.Context, id, message string, force bool) error {
-	return l.desk.Cancel(ctx, id, message, force)
+	if err := l.desk.Cancel(ctx, id, message, force); err != nil {
+		return err
+	}
+	return recordOnRun(ctx, l.Store, "cancel", id, "")
 }
 
 func (l *local) Decide(ctx context.Context, id, step string, decision engine.Decision) error {
-	return l.desk.Decide(ctx, id, step, decision)
+	if err := l.desk.Decide(ctx, id, step, decision); err != nil {
+		return err
+	}
+	action := "reject"
+	if decision.Approve {
+		action = "approve"
+	}
+	return recordOnRun(ctx, l.Store, action, id, step)
+}
+
+func (l *local) SetPaused(ctx context.Context, name string, paused bool) error {
+	if err := l.Store.SetPaused(ctx, name, paused); err != nil {
+		return err
+	}
+	action := "resume"
+	if paused {
+		action = "pause"
+	}
+	return record(ctx, l.Store, client.AuditEntry{Action: action, DAG: name})
 }
 
 func (l *local) IsPaused(ctx context.Context, name string) (bool, error) {

@@ -1,0 +1,51 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"dag_engine/internal/auth"
+	"dag_engine/internal/client"
+)
+
+func TestLocalCommandsAreOnRecord(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.writeDAG("gate", "schedule: 0 0 1 1 *\nsteps: [{name: ask, approval: sure}]")
+	waiting := func() string { return s.await("ask", "status=waiting") }
+
+	owner := s.start("run", "gate")
+	id := waiting()
+	s.exits(0, "cancel", id, "--wait", "60s")
+	owner.exits(1)
+	for i, answer := range []string{"reject", "approve"} {
+		owner = s.start("retry", id)
+		s.exits(0, answer, waiting(), "ask")
+		owner.exits(1 - i)
+	}
+	s.exits(0, "pause", "gate")
+	s.exits(0, "resume", "gate")
+	s.exits(2, "cancel", id) // which changes nothing
+
+	server := s.startServer()
+	wantRecord := func(want ...string) {
+		var list client.AuditList
+		s.check(server.try("GET /api/audit", "", &list))
+		var got []string
+		for _, e := range list.Entries {
+			if e.Who == auth.UserName(os.Getuid()) && e.DAG == "gate" {
+				got = append(got, e.Action)
+			}
+		}
+		slices.Sort(got) // a retry and its answer come from two processes
+		if slices.Sort(want); !slices.Equal(got, want) {
+			t.Fatalf("the record is %+v, want %q", list.Entries, want)
+		}
+	}
+	wantRecord("run", "cancel", "retry", "reject", "retry", "approve", "pause", "resume")
+	s.exits(0, "prune", "--older-than", "0s", "--dag", "gate").awaitOutput("Deleted 8 changes from the record")
+	wantRecord("prune")
+}
