@@ -11,6 +11,7 @@ import (
 
 	"dag_engine/internal/auth"
 	"dag_engine/internal/client"
+	"dag_engine/internal/lineage"
 )
 
 type object = map[string]any
@@ -24,11 +25,14 @@ func (a *API) describe() object {
 		}
 		paths[r.path][strings.ToLower(r.method)] = types.operation(r)
 	}
+	for _, document := range []any{lineage.Dataset{}, lineage.DatasetVersion{}, lineage.Job{}, lineage.FieldSummary{}, lineage.Node{}, lineage.Match{}} {
+		types.of(reflect.TypeOf(document))
+	}
 	return object{
 		"openapi": "3.1.0",
 		"info": object{
 			"title": "dag_engine", "version": "1",
-			"description": "Marquez's API, under /api/v1, has its own description.",
+			"description": "Marquez's API, under /api/v1, has its own description. The schemas named Lineage are its main documents, as they are served here.",
 		},
 		"paths":      paths,
 		"security":   []object{{"token": []string{}}, {}},
@@ -88,11 +92,17 @@ func (s schemas) of(t reflect.Type) object {
 	case kind == reflect.Map:
 		return object{"type": "object", "additionalProperties": s.of(t.Elem())}
 	case kind == reflect.Struct:
-		if s[t.Name()] == nil {
-			s[t.Name()] = object{} // in case it contains itself
-			s[t.Name()] = s.ofStruct(t)
+		name := t.Name()
+		if strings.HasSuffix(t.PkgPath(), "lineage") {
+			name = "Lineage" + name
 		}
-		return object{"$ref": "#/components/schemas/" + t.Name()}
+		if s[name] == nil {
+			s[name] = object{} // in case it contains itself
+			s[name] = s.ofStruct(t)
+		}
+		return object{"$ref": "#/components/schemas/" + name}
+	case t == reflect.TypeFor[lineage.Text]():
+		return s.of(reflect.TypeFor[*string]())
 	case kind == reflect.String:
 		return object{"type": "string"}
 	case kind == reflect.Bool:

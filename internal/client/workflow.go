@@ -63,8 +63,9 @@ type StoredGraph struct {
 	Title      string     `json:"title"`
 	Nodes      int        `json:"nodes"`
 	Validation Validation `json:"validation"`
-	// Source is left out of lists.
-	Source string `json:"source,omitempty"`
+	// Source and Steps are left out of lists.
+	Source string    `json:"source,omitempty"`
+	Steps  []DAGStep `json:"steps,omitempty"`
 }
 
 // StoredGraphList is the library, by name, and the folders in the order of their search.

@@ -146,7 +146,7 @@ func (l Library) List(settings config.Config) (client.StoredGraphList, error) {
 	for _, name := range names {
 		// The only error is that the file has just gone.
 		if graph, err := l.Describe(name, settings); err == nil {
-			graph.Source = ""
+			graph.Source, graph.Steps = "", nil
 			list.Graphs = append(list.Graphs, graph)
 		}
 	}
@@ -168,7 +168,7 @@ func (l Library) Describe(name string, settings config.Config) (client.StoredGra
 			entry.DAG = graph.DAG
 		}
 	}
-	stored.Validation = entry.Validation()
+	stored.Validation, stored.Steps = entry.Validation(), catalog.DescribeSteps(entry.DAG)
 	return stored, nil
 }
 

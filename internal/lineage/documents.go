@@ -30,6 +30,8 @@ type Run struct {
 	Inputs           []RunDataset       `json:"inputDatasetVersions"`
 	Outputs          []RunDataset       `json:"outputDatasetVersions"`
 	Facets           openlineage.Facets `json:"facets"`
+	// DAGRunID is the engine's run of which this one is a part, if any. Marquez has no such member.
+	DAGRunID string `json:"dagRunId,omitempty"`
 }
 
 // RunDataset is a version that a run read or wrote.

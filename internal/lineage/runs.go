@@ -93,6 +93,11 @@ func (r *Reader) runDocument(run *runRow) (*Run, error) {
 		facet.into(&parent)
 		doc.Args["run_id"], doc.Args["name"], doc.Args["namespace"] = parent.Run.RunID, parent.Job.Name, parent.Job.Namespace
 	}
+	producer, _, err := producerOf(r.tx, run)
+	if err != nil {
+		return nil, err
+	}
+	doc.DAGRunID = producer.DAGRunID
 	if err := r.load(slices.Concat(run.datasets[input], run.datasets[output])...); err != nil {
 		return nil, err
 	}
