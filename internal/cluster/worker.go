@@ -15,6 +15,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"dag_engine/internal/config"
+	"dag_engine/internal/db"
 	"dag_engine/internal/executor"
 	"dag_engine/internal/store"
 )
@@ -65,7 +66,7 @@ func (c *Cluster) Work(ctx context.Context, st *store.Store, options WorkerOptio
 	}
 	// The name is not one that anybody could have made ready for us.
 	home := filepath.Join(os.TempDir(), "dag_engine-worker-"+rand.Text())
-	if w.executor, err = executor.New(home, os.Environ(), options.Config.Agents); err != nil {
+	if w.executor, err = executor.New(home, db.WithoutCredentials(options.Config.DB, os.Environ()), options.Config.Agents); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, w.executor.Close()) }()

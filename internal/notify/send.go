@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"dag_engine/internal/config"
+	"dag_engine/internal/db"
 	"dag_engine/internal/executor"
 )
 
@@ -24,7 +25,7 @@ func send(ctx context.Context, settings config.Config, body string) (err error) 
 	if settings.Notify.Webhook != "" {
 		err = callWebhook(ctx, settings.Notify.Webhook, body)
 	} else {
-		err = runCommand(ctx, settings.Notify.Command, filepath.Dir(settings.File), body)
+		err = runCommand(ctx, settings, body)
 	}
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return errors.New("it took too long")
@@ -57,15 +58,15 @@ func callWebhook(ctx context.Context, address, body string) error {
 }
 
 // runCommand passes the facts as data only, so no message can be read as shell.
-func runCommand(ctx context.Context, command, dir, body string) error {
+func runCommand(ctx context.Context, settings config.Config, body string) error {
 	var n notice
 	if err := json.Unmarshal([]byte(body), &n); err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-ec", command)
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-ec", settings.Notify.Command)
 	var complaint firstBytes
-	cmd.Dir, cmd.Stdin, cmd.Stderr = dir, strings.NewReader(body+"\n"), &complaint
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
+	cmd.Dir, cmd.Stdin, cmd.Stderr = filepath.Dir(settings.File), strings.NewReader(body+"\n"), &complaint
+	cmd.Env = append(slices.DeleteFunc(db.WithoutCredentials(settings.DB, os.Environ()), func(variable string) bool {
 		name, value, _ := strings.Cut(variable, "=")
 		return executor.Withheld(name, value)
 	}), n.variables()...)
