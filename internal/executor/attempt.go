@@ -143,7 +143,8 @@ func (a *attempt) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.masks[0].secrets, a.masks[1].secrets = from.secrets, from.secrets
+	hidden := from.secrets.withQuoted()
+	a.masks[0].secrets, a.masks[1].secrets = hidden, hidden
 	// The handlers that report a failure still run when a missing secret is that failure.
 	closing := a.launch.Step.Handler && a.launch.RunStatus != run.Running
 	if from.missing != nil && !closing {

@@ -22,6 +22,18 @@ type secrets []dag.Var
 // too easily: to an unquoted $NAME, or with an output's trailing newlines.
 func core(secret dag.Var) string { return strings.TrimSpace(secret.Value) }
 
+// withQuoted adds the spelling that each secret has in a JSON string, where that is
+// another. The engine itself writes it so, in a foreach step's output and an http step's body.
+func (s secrets) withQuoted() secrets {
+	all := slices.Clip(s)
+	for _, secret := range s {
+		if quoted := run.InsideJSONString(core(secret)); quoted != core(secret) {
+			all = append(all, dag.Var{Name: run.QuotedSecret + secret.Name, Value: quoted})
+		}
+	}
+	return all
+}
+
 // span is where a secret stands in some text.
 type span struct{ start, end, secret int }
 
@@ -68,12 +80,13 @@ func (s secrets) refer(output string) string {
 func (s secrets) refill(stored string) (string, error) {
 	parts := strings.Split(stored, "\x00")
 	for i := 1; i < len(parts); i += 2 {
-		name, quoted := strings.CutPrefix(parts[i], run.QuotedSecret)
+		name := strings.TrimLeft(parts[i], run.QuotedSecret)
+		quotings := len(parts[i]) - len(name)
 		at := slices.IndexFunc(s, func(secret dag.Var) bool { return secret.Name == name })
 		if at < 0 {
 			return "", fmt.Errorf("it holds the secret %s, which is not available now", name)
 		}
-		if parts[i] = core(s[at]); quoted {
+		for parts[i] = core(s[at]); quotings > 0; quotings-- {
 			parts[i] = run.InsideJSONString(parts[i])
 		}
 	}
