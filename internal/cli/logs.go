@@ -27,7 +27,8 @@ func (a *app) logsCommand() *cobra.Command {
 		Short: "Print what a run's steps wrote",
 		Long: `Print what a run's steps wrote, stdout to stdout and stderr to stderr.
 
-With a STEP the bytes are exact. Without, each line is prefixed with its step.
+With a STEP the bytes are exact. Without, each line is prefixed with its step,
+as it is for a foreach step, whose logs are those of its items.
 Handlers are named on_init, on_success, on_failure, on_cancel and on_exit.`,
 		Args:              takes(1, 2),
 		ValidArgsFunction: byPosition(a.completeRuns, a.completeRunStepsAndHandlers),
@@ -56,12 +57,17 @@ func (a *app) logs(ctx context.Context, source follow.Source, id string, step []
 		if err != nil {
 			return err
 		}
-		if mayCome := o.follow && !s.Ended(); o.filter.Attempt > s.Attempts && !mayCome {
+		if mayCome := s.Instances != nil || o.follow && !s.Ended(); o.filter.Attempt > s.Attempts && !mayCome {
 			return misusef("%s has no attempt %d: it has made %d", s.Label(), o.filter.Attempt, s.Attempts)
 		} else if s.Attempts == 0 && !mayCome {
 			a.tell(fmt.Sprintf("%s has no logs: it is %s.\n", s.Label(), s.Status))
 		}
-		d, o.filter.Step = &view.Raw{Out: a.stdout, Err: a.stderr}, &s.Number
+		if o.filter.Step = &s.Number; !s.Handler {
+			o.filter.Parent = s.Name
+		}
+		if s.Instances == nil {
+			d = &view.Raw{Out: a.stdout, Err: a.stderr}
+		}
 	}
 	follower := follow.Follower{Source: source, RunID: id, Display: d, Filter: o.filter}
 	read := follower.Poll

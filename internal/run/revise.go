@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"dag_engine/internal/dag"
@@ -41,7 +42,8 @@ func (r *Run) Revise(revision Revision, now time.Time) (Effects, error) {
 	}
 	next := Load(cmp.Or(revision.Latest, r.dag), r.Snapshot())
 	next.now, next.probes = now, r.probes
-	plan, err := next.plan(revision, r.dag)
+	items := next.takeItems(&revision)
+	plan, err := next.plan(revision, r.dag, items)
 	if err != nil {
 		return Effects{}, err
 	}
@@ -50,6 +52,8 @@ func (r *Run) Revise(revision Revision, now time.Time) (Effects, error) {
 		switch {
 		case n.Handler && reopening && (n.Name != Gate || n.Status != Success):
 			next.reset(n, afresh)
+		case i < len(plan) && plan[i] == partly:
+			next.resetItems(n, items[i])
 		case i < len(plan) && plan[i] != stays:
 			next.reset(n, plan[i])
 		case revision.Latest != nil && n.stored:
@@ -76,10 +80,46 @@ const (
 	stays rerun = iota
 	// continued keeps what the step has done so far: its finished items, its child run.
 	continued
+	// partly repeats only the items of a foreach step that were named.
+	partly
 	afresh
 )
 
-func (r *Run) plan(revision Revision, previous *dag.DAG) ([]rerun, error) {
+// takeItems puts each foreach step in place of the instances of it that a revision
+// names. It returns those by the step's position, unless the step itself is named too.
+func (r *Run) takeItems(revision *Revision) map[int][]StepID {
+	if revision.Message != "" {
+		return nil
+	}
+	items, whole := map[int][]StepID{}, []int(nil)
+	revision.Steps = slices.Clone(revision.Steps)
+	for i, name := range revision.Steps {
+		if step, err := r.dag.Find(name); err == nil {
+			whole = append(whole, step)
+		} else if id, ok := r.findInstance(name); ok {
+			step := r.nodes[id].Place
+			revision.Steps[i], items[step] = r.nodes[step].Name, append(items[step], id)
+		}
+	}
+	for _, step := range whole {
+		delete(items, step)
+	}
+	return items
+}
+
+func (r *Run) findInstance(name string) (StepID, bool) {
+	step, ok := r.dag.Index(name[:max(0, strings.LastIndexByte(name, '['))])
+	if ok {
+		for _, id := range r.nodes[step].instances() {
+			if r.nodes[id].Name == name {
+				return id, true
+			}
+		}
+	}
+	return 0, false
+}
+
+func (r *Run) plan(revision Revision, previous *dag.DAG, items map[int][]StepID) ([]rerun, error) {
 	if len(r.dag.Steps) == 0 {
 		return nil, errors.New("the run has no definition, since its file was invalid; retry it with the latest")
 	}
@@ -90,6 +130,7 @@ func (r *Run) plan(revision Revision, previous *dag.DAG) ([]rerun, error) {
 		return nil, errors.New("a message goes to one step")
 	}
 	below, outdated := r.dag.Downstream(named...), r.dag.Downstream(r.changedSince(previous)...)
+	isBelow := func(name string) bool { i, _ := r.dag.Index(name); return below[i] }
 	plan := make([]rerun, len(r.dag.Steps))
 	for i := range plan {
 		switch n, chosen := &r.nodes[i], slices.Contains(named, i); {
@@ -99,6 +140,8 @@ func (r *Run) plan(revision Revision, previous *dag.DAG) ([]rerun, error) {
 			if n.Status.Ended() && (chosen || below[i] && n.unfinished()) {
 				plan[i] = continued
 			}
+		case items[i] != nil && !slices.ContainsFunc(r.dag.Steps[i].Depends, isBelow):
+			plan[i] = partly
 		case n.unfinished() && (chosen || len(named) == 0 && !revision.OnlyChanged):
 			plan[i] = continued
 		case below[i] && (n.unfinished() || !revision.OnlyChanged):
@@ -142,13 +185,18 @@ func (n *node) unfinished() bool {
 	return n.Reason == ReasonUpstream || n.Reason == ReasonPrecondition && n.StartedAt.IsZero()
 }
 
-func (r *Run) reset(n *node, how rerun) {
+// reopen makes a node pending, and leaves its instances and its child as they are.
+func (r *Run) reopen(n *node) {
 	if !n.Handler || n.stored {
 		r.change(n.id)
 	}
 	n.Detail.Redo = n.Detail.Redo || n.Reason == ReasonCached
 	n.Result, n.Retries = Result{Outcome: Outcome{Status: Pending}}, 0
 	n.StartedAt, n.FinishedAt, n.RetryAt = never, never, never
+}
+
+func (r *Run) reset(n *node, how rerun) {
+	r.reopen(n)
 	for _, id := range n.instances() {
 		if instance := &r.nodes[id]; how == afresh || instance.unfinished() {
 			r.reset(instance, how)
@@ -157,6 +205,17 @@ func (r *Run) reset(n *node, how rerun) {
 	}
 	if how == afresh {
 		n.Detail.Instances, n.Detail.Child, n.Detail.Message = nil, "", ""
+	}
+}
+
+func (r *Run) resetItems(n *node, items []StepID) {
+	r.reopen(n)
+	for _, id := range items {
+		if instance := &r.nodes[id]; instance.unfinished() {
+			r.reset(instance, continued)
+		} else {
+			r.reset(instance, afresh)
+		}
 	}
 }
 

@@ -76,7 +76,9 @@ func (f *Follower) advance(ctx context.Context, s Step) error {
 		c.status = s.Status
 		f.Display.Waiting(f.RunID, s)
 	}
-	f.exhausted = f.Filter.Step != nil && (s.Ended() || f.Filter.Attempt > 0 && c.attempt > 0 && !c.open)
+	if f.Filter.Step != nil && *f.Filter.Step == s.Number {
+		f.exhausted = s.Ended() || f.Filter.Attempt > 0 && c.attempt > 0 && !c.open
+	}
 	return nil
 }
 

@@ -16,6 +16,8 @@ import (
 type Filter struct {
 	// Step is the Number of the only step to follow.
 	Step *int
+	// Parent, if not empty, also admits the instances of the foreach step of that name.
+	Parent string
 	// Latest begins each step at the attempt in which it is first seen.
 	Latest bool
 	// Attempt, if not zero, is the only attempt to tell.
@@ -29,7 +31,9 @@ type Filter struct {
 	Backlog int64
 }
 
-func (f Filter) admits(s Step) bool { return f.Step == nil || *f.Step == s.Number }
+func (f Filter) admits(s Step) bool {
+	return f.Step == nil || *f.Step == s.Number || f.Parent != "" && s.Parent == f.Parent
+}
 
 func (f Filter) reads(stream client.Stream) bool { return f.Stream == "" || f.Stream == stream }
 
