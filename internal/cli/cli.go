@@ -58,7 +58,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.flags.DB, "db", "", "SQLite `file` (DAG_ENGINE_DB; default ./dag_engine.db)")
+	flags.StringVar(&a.flags.DB, "db", "", "SQLite `file`, or a cluster's postgres:// URL (DAG_ENGINE_DB; default ./dag_engine.db)")
 	flags.StringVar(&a.serverFlag, "server", "", "act on the server at this `URL` (DAG_ENGINE_URL; token in DAG_ENGINE_TOKEN)")
 	flags.StringVar(&a.flags.DagsDir, "dags-dir", "", "`folder` of DAG files (DAG_ENGINE_DAGS_DIR; default dags)")
 	flags.StringVar(&a.flags.Config, "config", "", "config `file` (DAG_ENGINE_CONFIG; default dag_engine/config.yaml in your config folder)")

@@ -26,6 +26,7 @@ type site interface {
 	Runs(ctx context.Context, filter store.Filter) (client.RunList, error)
 	Cancel(ctx context.Context, id, message string, force bool) error
 	Decide(ctx context.Context, id, step string, decision engine.Decision) error
+	Workers(ctx context.Context) (client.WorkerList, error)
 
 	IsPaused(ctx context.Context, name string) (bool, error)
 	SetPaused(ctx context.Context, name string, paused bool) error

@@ -80,18 +80,20 @@ func (a *app) workersCommand() *cobra.Command {
 		Use:   "workers",
 		Short: "List the workers of a cluster, and what they hold",
 		Args:  takes(0, 0),
-		RunE: a.configured(func(ctx context.Context, _ []string) error {
-			if !db.IsURL(a.config.DB) {
+		RunE: a.anywhere(func(ctx context.Context, _ []string) error {
+			if a.server == nil && !db.IsURL(a.config.DB) {
 				return misusef("only a cluster has workers; give --db a postgres:// URL")
 			}
-			st, err := a.openExisting(ctx)
+			at, err := a.reachExisting(ctx)
 			if err != nil {
 				return err
 			}
-			defer st.Close()
-			list, err := st.Workers(ctx)
+			defer at.Close()
+			list, err := at.Workers(ctx)
 			if err != nil {
 				return err
+			} else if !list.Cluster {
+				return misusef("only a cluster has workers, and the database of %s is SQLite", at.Location())
 			}
 			return a.report(list, func(style view.Style) string { return style.Workers(list) })
 		}),

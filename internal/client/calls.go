@@ -13,6 +13,11 @@ func (c *Client) DAGs(ctx context.Context) (DAGList, error) {
 	return get[DAGList](ctx, c, route("dags"))
 }
 
+// Workers lists the workers of the server's cluster.
+func (c *Client) Workers(ctx context.Context) (WorkerList, error) {
+	return get[WorkerList](ctx, c, route("workers"))
+}
+
 // DAG returns a DAG with its definition.
 func (c *Client) DAG(ctx context.Context, name string) (*DAGDetail, error) {
 	return get[*DAGDetail](ctx, c, route("dags", name))
