@@ -23,7 +23,7 @@ func newCluster(t *testing.T, postgres *dbtest.Postgres) *sandbox {
 
 func (s *sandbox) startWorker(name string, args ...string) *daemon {
 	cmd := s.command(s.binary, append([]string{"worker"}, args...)...)
-	cmd.Env = append(cmd.Env, "WORKER="+name, "TOKEN=secret-of-"+name)
+	cmd.Env = append(cmd.Env, "WORKER="+name, "TOKEN=secret-of-"+name, "PGPASSWORD=sesame")
 	worker, _ := s.daemon(cmd, `\[worker\] .* is ready`)
 	return worker
 }
@@ -36,6 +36,7 @@ func TestCluster(t *testing.T) {
 		"cancel, timeout and drain":         testStopsOnWorkers,
 		"approvals, calls and pools":        testWaitsOnWorkers,
 		"a server dies under an attempt":    testFailover,
+		"more orders than one batch holds":  testWideOrders,
 		"migration":                         testMigration,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -51,7 +52,7 @@ type: chain
 secrets: {KEY: {env: TOKEN}}
 steps:
   - {name: fetch, worker: cpu, command: printf '\377 from %s' $WORKER, output: DATA}
-  - {name: fit, worker: gpu, command: 'echo "$DATA on $WORKER with $KEY ${DAG_ENGINE_DB:-and no database}"; until test -e go; do sleep 0.02; done; seq 500000'}`)
+  - {name: fit, worker: gpu, command: 'echo "$DATA on $WORKER with $KEY $PGPASSWORD${DAG_ENGINE_DB:-and no database}"; until test -e go; do sleep 0.02; done; seq 500000'}`)
 	s.startWorker("small", "--label", "cpu")
 	one, other := s.startServer(), s.startServer()
 	id := one.trigger("train")
@@ -59,6 +60,7 @@ steps:
 		return strings.Contains(run.StepResults[1].Message, `no worker has the label "gpu"`)
 	})
 	s.exits(0, "workers").awaitOutput("(waiting)")
+	s.exits(0, "workers", "--server", other.url).awaitOutput("(waiting)")
 
 	s.startWorker("big", "--label", "gpu")
 	other.awaitRun(id, func(run client.Run) bool {
@@ -135,6 +137,17 @@ func testFailover(_ *testing.T, s *sandbox) {
 	s.write("go", "")
 	second.ends(id, "success")
 	s.wantFile("launches", "first second exit")
+}
+
+func testWideOrders(_ *testing.T, s *sandbox) {
+	s.writeDAG("wide", `
+type: chain
+steps:
+  - {name: big, command: seq 20000, output: BIG}
+  - {name: list, command: seq 100, output: ITEMS}
+  - {name: each, foreach: $ITEMS, command: 'test ${#BIG} = 108893'}`)
+	s.startWorker("a")
+	s.exits(0, "run", "wide", "--quiet")
 }
 
 func testMigration(t *testing.T, s *sandbox) {

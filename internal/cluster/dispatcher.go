@@ -35,7 +35,7 @@ type dispatcher struct {
 // flight is an attempt that a Scope waits for.
 type flight struct {
 	label string
-	work  []byte
+	order func() order
 	note  func(message string)
 	done  chan report
 
@@ -145,13 +145,10 @@ func (s *scope) Kill() {
 
 // Run dispatches the attempt, unless an earlier owner has, and waits for its result.
 func (s *scope) Run(ctx context.Context, launch run.Launch) run.Result {
-	work, err := json.Marshal(newOrder(s.encoded, launch))
-	if err != nil {
-		return failure(run.ReasonStart, err.Error())
-	}
 	d, k := s.dispatcher, key{s.info.ID, launch.Step.Number, launch.Step.Attempts}
 	f := &flight{
-		label: cmp.Or(launch.Step.Spec.Worker, s.info.DAG.Worker), work: work, done: make(chan report, 1),
+		label: cmp.Or(launch.Step.Spec.Worker, s.info.DAG.Worker), done: make(chan report, 1),
+		order:    func() order { return newOrder(s.encoded, launch) },
 		note:     func(message string) { s.owner.Note(run.Note{Step: k.Step, Message: message}) },
 		stranded: launch.Step.Message != "",
 	}

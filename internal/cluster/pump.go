@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -12,6 +13,10 @@ import (
 
 	"dag_engine/internal/run"
 )
+
+// maxBatch bounds the bytes of one statement's orders. Each holds its ancestors'
+// outputs, so those of a wide run could never all be sent within statementLimit.
+const maxBatch = 4 << 20
 
 // round is the flights that one turn of the pump deals with.
 type round struct {
@@ -85,23 +90,40 @@ func (d *dispatcher) send(ctx context.Context, r round) error {
 	if len(r.unsent) == 0 {
 		return nil
 	}
-	labels, work, stops := make([]string, len(r.unsent)), make([][]byte, len(r.unsent)), make([]int, len(r.unsent))
-	for i, k := range r.unsent {
-		labels[i], work[i], stops[i] = r.flights[k].label, r.flights[k].work, r.flights[k].stop
+	var keys, later []key
+	var labels []string
+	var work [][]byte
+	var stops []int
+	size := 0
+	for _, k := range r.unsent {
+		f, encoded := r.flights[k], []byte{}
+		if f.stop == 0 { // a stopped one is never claimed, and must have its row before sendStops
+			if size >= maxBatch {
+				later = append(later, k)
+				continue
+			}
+			encoded, _ = json.Marshal(f.order()) // all of it has been stored as JSON
+		}
+		size += len(encoded)
+		keys, labels, work, stops = append(keys, k), append(labels, f.label), append(work, encoded), append(stops, f.stop)
 	}
 	err := pgx.BeginFunc(ctx, d.pool, func(tx pgx.Tx) error {
 		rows, _ := tx.Query(ctx, `INSERT INTO dag_dispatches (run_id, step, attempt, label, work, stop)
 			SELECT * FROM unnest($1::text[], $2::bigint[], $3::bigint[], $4::text[], $5::bytea[], $6::int[]) AS d (run_id, step, attempt)
 			WHERE `+isCurrent+` ON CONFLICT DO NOTHING RETURNING run_id, step, attempt, label`,
-			append(columns(r.unsent), labels, work, stops)...)
+			append(columns(keys), labels, work, stops)...)
 		return d.enqueue(ctx, tx, rows)
 	})
-	for _, k := range r.unsent {
-		if err == nil {
-			d.mark(k, func(f *flight) { f.sent, f.work = true, nil })
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	for _, k := range keys {
+		d.mark(k, func(f *flight) { f.sent = true })
+	}
+	for _, k := range later {
+		d.update(k, nil)
+	}
+	return nil
 }
 
 // enqueue gives a River job to each dispatch in rows of (run_id, step, attempt, label).

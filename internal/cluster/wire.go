@@ -7,6 +7,7 @@ import (
 
 	"github.com/riverqueue/river"
 
+	"dag_engine/internal/dag"
 	"dag_engine/internal/run"
 )
 
@@ -66,6 +67,9 @@ type order struct {
 
 func newOrder(info json.RawMessage, launch run.Launch) order {
 	o := order{info, launch.Step, make(map[string][]byte, len(launch.Outputs)), launch.RunStatus, launch.FailedSteps}
+	if spec := *o.Step.Spec; o.Step.Detail.Parent != "" {
+		spec.Foreach, o.Step.Spec = &dag.Foreach{}, &spec // or each item would carry the whole list
+	}
 	for name, output := range launch.Outputs {
 		o.Outputs[name] = []byte(output.Value)
 	}
