@@ -30,6 +30,7 @@ func TestOnBothDatabases(t *testing.T) {
 		"outage and restart":                  outageAndRestart,
 		"refused for good":                    refusedForGood,
 		"500 for one event, or for all":       serverErrors,
+		"500 for the very first event":        firstEventFails,
 		"two forwarders do not interleave":    twoForwarders,
 		"the lease of a dead holder runs out": deadHolder,
 	} {
@@ -197,6 +198,18 @@ func serverErrors(f *fixture) {
 	})
 	f.must(forwarder.flush(f.Context()))
 	lineagetest.Expect(f.T, f.backend.Events(), "START first", "ABORT first", "ABORT first", "ABORT second")
+}
+
+func firstEventFails(f *fixture) {
+	if f.desk.Store.Dir() == "" {
+		return // as in serverErrors
+	}
+	f.cancelled("etl")
+	f.refuse("START", http.StatusInternalServerError)
+	forwarder := f.forwarder(func(string) {})
+	forwarder.faults = suspectAfter
+	f.must(forwarder.flush(f.Context()))
+	lineagetest.Expect(f.T, f.backend.Events(), "ABORT etl", "ABORT etl")
 }
 
 func twoForwarders(f *fixture) {

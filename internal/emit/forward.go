@@ -3,7 +3,6 @@ package emit
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"time"
@@ -99,8 +98,8 @@ func (f *Forwarder) flush(ctx context.Context) error {
 			if len(events) == 0 || err != nil {
 				return err
 			}
-			for _, event := range events {
-				if err := f.forward(ctx, event); err != nil {
+			for i, event := range events {
+				if err := f.forward(ctx, event, events[i+1:]); err != nil {
 					return err
 				}
 			}
@@ -116,11 +115,11 @@ func (f *Forwarder) nextPage(ctx context.Context) (events []lineage.Logged, err 
 	return events, err
 }
 
-func (f *Forwarder) forward(ctx context.Context, event lineage.Logged) error {
+func (f *Forwarder) forward(ctx context.Context, event lineage.Logged, later []lineage.Logged) error {
 	err := f.backend.Send(ctx, event.Body)
 	if openlineage.Status(err) != http.StatusInternalServerError {
 		f.faults = 0
-	} else if f.faults++; f.faults > suspectAfter && f.takesOthers(ctx) {
+	} else if f.faults++; f.faults > suspectAfter && f.takesOthers(ctx, later) {
 		f.faults = 0
 		if err = f.backend.Send(ctx, event.Body); openlineage.Status(err) == http.StatusInternalServerError {
 			return f.skip(ctx, event, err)
@@ -137,8 +136,18 @@ func (f *Forwarder) forward(ctx context.Context, event lineage.Logged) error {
 
 // takesOthers sends again the last event that the backend accepted. Marquez
 // answers 500 both when its database is down and to events that it will never take.
-func (f *Forwarder) takesOthers(ctx context.Context) bool {
-	return f.cursor.accepted != "" && f.backend.Send(ctx, json.RawMessage(f.cursor.accepted)) == nil
+// Until it has accepted one, each round tries another later event, which is sent again in its turn.
+func (f *Forwarder) takesOthers(ctx context.Context, later []lineage.Logged) bool {
+	other := f.cursor.accepted
+	if other == "" && len(later) > 0 {
+		other = string(later[(f.faults-suspectAfter-1)%len(later)].Body)
+	}
+	// Only one try: a backend that came back between two would get an event out of turn.
+	if other == "" || f.backend.Probe(ctx, []byte(other)) != nil {
+		return false
+	}
+	f.cursor.accepted = other
+	return true
 }
 
 func (f *Forwarder) skip(ctx context.Context, event lineage.Logged, refusal error) error {

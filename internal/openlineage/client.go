@@ -56,6 +56,12 @@ func (c *Client) Send(ctx context.Context, event any) error {
 	return err
 }
 
+// Probe posts an event just once, to learn how the server is at this moment.
+func (c *Client) Probe(ctx context.Context, event []byte) error {
+	_, err := c.try(ctx, http.MethodPost, "/lineage", event)
+	return err
+}
+
 // Get decodes the answer at a path under /api/v1. See Path.
 func (c *Client) Get(ctx context.Context, path string, query url.Values, answer any) error {
 	if len(query) > 0 {

@@ -11,12 +11,18 @@ import (
 	"dag_engine/internal/store"
 )
 
+// abandonedAfter is how long an event waits for an address that no process tries any more.
+const abandonedAfter = 30 * 24 * time.Hour
+
 // PruneLineage deletes old lineage runs with their events, except those still
 // to be forwarded, and returns how many. The current graph stays as it is.
 func PruneLineage(ctx context.Context, st *store.Store, e store.Expiry) (int, error) {
 	expiry := lineage.Expiry{Before: e.Before, DAG: e.DAG, DryRun: e.DryRun}
 	if err := st.Read(ctx, func(tx *db.Tx) error {
-		return tx.Query("SELECT min(sent) FROM dag_lineage_forwarding").Scan(&expiry.Forwarded)
+		// Each try renews held_until, so an outage of any length loses nothing.
+		return tx.Query(`SELECT min(sent) FROM dag_lineage_forwarding f WHERE held_until > $1
+			OR coalesce((SELECT at FROM lineage_events WHERE own AND seq > f.sent ORDER BY seq LIMIT 1) > $1, TRUE)`,
+			db.Time(time.Now().Add(-abandonedAfter))).Scan(&expiry.Forwarded)
 	}); err != nil {
 		return 0, err
 	}
