@@ -25,20 +25,17 @@ func (r *Reader) Dataset(id ID) (*Dataset, error) {
 	return doc, err
 }
 
-// Datasets returns those of a namespace by name, and how many there are in all.
-func (r *Reader) Datasets(namespace string, page Page) (datasets []*Dataset, total int, err error) {
+// Datasets lists those of a namespace by name.
+func (r *Reader) Datasets(namespace string, page Page) (list List[*Dataset], err error) {
 	const within = " FROM lineage_datasets WHERE namespace = $1 AND NOT hidden"
 	if _, err := Namespaces.Get(r.tx, namespace); err != nil {
-		return nil, 0, err
+		return list, err
 	}
-	if err := r.tx.Query("SELECT count(*)"+within, namespace).Scan(&total); err != nil {
-		return nil, 0, err
+	if err := r.tx.Query("SELECT count(*)"+within, namespace).Scan(&list.Total); err != nil {
+		return list, err
 	}
 	ids, err := db.All(r.tx.Query("SELECT namespace, name"+within+" ORDER BY name LIMIT $2 OFFSET $3", namespace, page.Limit, page.Offset), scanID)
-	if err == nil {
-		datasets, err = each(ids, r.Dataset)
-	}
-	return datasets, total, err
+	return listOf(ids, list.Total, (*Reader).Dataset), err
 }
 
 func (d *dataset) summary() *DatasetSummary {

@@ -98,6 +98,14 @@ func after(t *testing.T, database *db.DB, events []openlineage.Event, look func(
 	}
 }
 
+func itemsOf[T any](t *testing.T, r *Reader, list List[T]) []T {
+	items, err := each(list.Items, func(read func(*Reader) (T, error)) (T, error) { return read(r) })
+	if err != nil {
+		t.Error(err)
+	}
+	return items
+}
+
 // snapshot is every answer that must not depend on the order of arrival.
 func snapshot(t *testing.T, tx *db.Tx) map[string]string {
 	answers := map[string]string{}
@@ -113,9 +121,15 @@ func snapshot(t *testing.T, tx *db.Tx) map[string]string {
 		for _, id := range []ID{jobID(n), {Namespace: "ns", Name: "parent." + jobID(n).Name}} {
 			ask("graph of "+id.Name, func(r *Reader) (any, error) { return r.Graph(JobNode(id), 20, Both) })
 			ask(id.Name, func(r *Reader) (any, error) { return r.Job(id) })
-			ask("versions of "+id.Name, func(r *Reader) (any, error) { return r.JobVersions(id, Page{Limit: 100}) })
-			ask("runs of "+id.Name, func(r *Reader) (any, error) { _, total, err := r.Runs(id, Page{}); return total, err })
+			ask("versions of "+id.Name, func(r *Reader) (any, error) {
+				versions, err := r.JobVersions(id, Page{Limit: 100})
+				return itemsOf(t, r, versions), err
+			})
+			ask("runs of "+id.Name, func(r *Reader) (any, error) { runs, err := r.Runs(id, Page{}); return runs.Total, err })
 		}
+	}
+	for _, state := range []State{New, Running, Completed, Aborted, Failed} {
+		checkFilter(t, NewReader(tx), state)
 	}
 	for n := range datasetCount {
 		id := datasetID(n)
@@ -124,6 +138,16 @@ func snapshot(t *testing.T, tx *db.Tx) map[string]string {
 		ask(id.Name, func(r *Reader) (any, error) { return r.Dataset(id) })
 	}
 	return answers
+}
+
+// checkFilter compares the jobs that a state picks with those whose latest run has it.
+func checkFilter(t *testing.T, r *Reader, state State) {
+	all, errAll := r.Jobs("", nil, Page{Limit: 100})
+	picked, err := r.Jobs("ns", []State{state}, Page{Limit: 1})
+	want := slices.DeleteFunc(itemsOf(t, r, all), func(j *Job) bool { return j.LatestRun != nil && j.LatestRun.State != state })
+	if err := errors.Join(errAll, err); err != nil || picked.Total != len(want) {
+		t.Errorf("%d jobs are %s, want %d (%v)", picked.Total, state, len(want), err)
+	}
 }
 
 func open(t *testing.T, location string) *db.DB {
@@ -219,11 +243,11 @@ func model(events []openlineage.Event) []*modelRun {
 
 func edgesOf(t *testing.T, r *Reader) map[string]bool {
 	edges := map[string]bool{}
-	jobs, _, err := r.Jobs("", nil, Page{Limit: 100})
+	jobs, err := r.Jobs("", nil, Page{Limit: 100})
 	if err != nil {
 		t.Error(err)
 	}
-	for _, job := range jobs {
+	for _, job := range itemsOf(t, r, jobs) {
 		for _, d := range job.Inputs {
 			edges[job.Name+" reads "+d.Name] = true
 		}
@@ -312,14 +336,14 @@ func testPrune(t *testing.T, location string) {
 		if got := edgesOf(t, r); !maps.Equal(got, want) {
 			t.Errorf("the edges are %v, want %v", got, want)
 		}
-		_, runs, err := r.Runs(ID{Namespace: "ns", Name: "job"}, Page{Limit: 10})
+		runs, err := r.Runs(ID{Namespace: "ns", Name: "job"}, Page{Limit: 10})
 		must(err)
-		_, events, err := Events(tx, time.Unix(0, 0), time.Now(), true, Page{})
+		events, err := Events(tx, time.Unix(0, 0), time.Now(), true, Page{})
 		must(err)
-		if runs != 2 || events != 2 {
-			t.Errorf("%d runs and %d events are left, want 2 of each", runs, events)
+		if runs.Total != 2 || events.Total != 2 {
+			t.Errorf("%d runs and %d events are left, want 2 of each", runs.Total, events.Total)
 		}
-		_, _, err = r.DatasetVersions(ID{Namespace: "ns", Name: "table0"}, Page{Limit: 10})
+		_, err = r.DatasetVersions(ID{Namespace: "ns", Name: "table0"}, Page{Limit: 10})
 		return err
 	}))
 }

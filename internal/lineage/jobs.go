@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"database/sql"
 	"errors"
+	"slices"
+	"strconv"
 	"strings"
 
 	"dag_engine/internal/db"
@@ -28,34 +30,40 @@ func (r *Reader) Job(id ID) (*Job, error) {
 	return r.jobDocument(j)
 }
 
-// Jobs returns those of a namespace, or of all if it is empty, the last updated first, and how many
-// there are in all. Given states, it leaves out the jobs whose latest run is in another.
-func (r *Reader) Jobs(namespace string, states []State, page Page) (docs []*Job, total int, err error) {
-	from := " FROM lineage_jobs j WHERE NOT hidden AND namespace = $1"
-	if namespace == "" {
-		from = " FROM lineage_jobs j WHERE NOT hidden AND $1 = ''"
+// Jobs lists those of a namespace, or of all if it is empty, the last updated first.
+// Given states, it leaves out the jobs whose latest run is in another.
+func (r *Reader) Jobs(namespace string, states []State, page Page) (List[*Job], error) {
+	var args []any
+	bind := func(value any) string {
+		args = append(args, value)
+		return "$" + strconv.Itoa(len(args))
 	}
-	var wanted string
-	for _, state := range states {
-		wanted += string(state) + " "
+	from := " FROM lineage_jobs WHERE NOT hidden"
+	if namespace != "" {
+		from += " AND namespace = " + bind(namespace)
 	}
-	from += " AND ($2 = '' OR $2 LIKE '%' || coalesce((SELECT state" + latestRun + "), '') || '%')"
-	if err := r.tx.Query("SELECT count(*)"+from, namespace, wanted).Scan(&total); err != nil {
-		return nil, 0, err
+	if len(states) > 0 {
+		from += " AND latest_state IN (''"
+		for _, state := range slices.Compact(slices.Sorted(slices.Values(states))) {
+			from += ", " + bind(string(state))
+		}
+		from += ")"
 	}
-	jobs, err := db.All(r.tx.Query("SELECT number"+from+" ORDER BY updated_at DESC, number DESC LIMIT $3 OFFSET $4",
-		namespace, wanted, page.Limit, page.Offset), db.Column[int64])
-	if err != nil {
-		return nil, 0, err
+	filter := args
+	order := " ORDER BY updated_at DESC, number DESC LIMIT " + bind(page.Limit) + " OFFSET " + bind(page.Offset)
+	jobs, err := db.All(r.tx.Query("SELECT number"+from+order, args...), db.Column[int64])
+	total := len(jobs)
+	// A first page that is not full has counted them already.
+	if err == nil && (page.Offset > 0 || total == page.Limit) {
+		err = r.tx.Query("SELECT count(*)"+from, filter...).Scan(&total)
 	}
-	docs, err = each(jobs, func(number int64) (*Job, error) {
+	return listOf(jobs, total, func(r *Reader, number int64) (*Job, error) {
 		j, err := jobByNumber(r.tx, number)
 		if err != nil {
 			return nil, err
 		}
 		return r.jobDocument(j)
-	})
-	return docs, total, err
+	}), err
 }
 
 func (r *Reader) jobSummary(j *jobRow, latest *Run) (doc *JobSummary, err error) {
@@ -117,8 +125,8 @@ func (r *Reader) jobDocument(j *jobRow) (*Job, error) {
 	return doc, err
 }
 
-// JobVersions returns the versions of a job, newest first.
-func (r *Reader) JobVersions(id ID, page Page) ([]*JobVersion, error) {
+// JobVersions lists the versions of a job, newest first. It does not count them.
+func (r *Reader) JobVersions(id ID, page Page) (List[*JobVersion], error) {
 	return r.jobVersions(id, "", page)
 }
 
@@ -127,16 +135,16 @@ func (r *Reader) JobVersion(id ID, uuid string) (*JobVersion, error) {
 	found, err := r.jobVersions(id, strings.ToLower(uuid), Page{Limit: 1})
 	if err != nil {
 		return nil, err
-	} else if len(found) == 0 {
+	} else if len(found.Items) == 0 {
 		return nil, &NotFound{"Job version", uuid}
 	}
-	return found[0], nil
+	return found.Items[0](r)
 }
 
-func (r *Reader) jobVersions(id ID, only string, page Page) ([]*JobVersion, error) {
+func (r *Reader) jobVersions(id ID, only string, page Page) (list List[*JobVersion], err error) {
 	j, err := r.job(id)
 	if err != nil {
-		return nil, err
+		return list, err
 	}
 	ranks, err := db.All(r.tx.Query(`SELECT min(rank), max(rank) FROM (SELECT version, rank FROM lineage_runs WHERE job = $1 ORDER BY rank DESC LIMIT $2) recent
 		WHERE version <> '' AND ($3 = '' OR version = $3) GROUP BY version ORDER BY 1 DESC LIMIT $4 OFFSET $5`,
@@ -144,13 +152,10 @@ func (r *Reader) jobVersions(id ID, only string, page Page) ([]*JobVersion, erro
 		err = row.Scan(&ranks[0], &ranks[1])
 		return ranks, err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return each(ranks, func(ranks [2]string) (*JobVersion, error) {
+	return listOf(ranks, 0, func(r *Reader, ranks [2]string) (*JobVersion, error) {
 		run, err := findRun(r.tx, rankRun(ranks[1]))
 		if err != nil {
-			return nil, err
+			return nil, orNotFound(err, "Run", rankRun(ranks[1]))
 		}
 		doc := &JobVersion{ID: VersionID{id, run.version}, Name: id.Name, Namespace: id.Namespace, Version: run.version,
 			CreatedAt: rankTime(ranks[0]), Location: run.location()}
@@ -158,5 +163,5 @@ func (r *Reader) jobVersions(id ID, only string, page Page) ([]*JobVersion, erro
 			doc.LatestRun, err = r.runDocument(run)
 		}
 		return doc, err
-	})
+	}), err
 }

@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"encoding/json"
+	"strconv"
 	"time"
 
 	"dag_engine/internal/db"
@@ -23,20 +24,21 @@ func OwnEvents(tx *db.Tx, after int64, limit int) ([]Logged, error) {
 		})
 }
 
-// Page is a part of a list.
-type Page struct{ Limit, Offset int }
-
-// Events returns the events from one time up to another, and how many there are in all.
-func Events(tx *db.Tx, from, before time.Time, newestFirst bool, page Page) (events []json.RawMessage, total int, err error) {
+// Events lists the events from one time up to another.
+func Events(tx *db.Tx, from, before time.Time, newestFirst bool, page Page) (list List[json.RawMessage], err error) {
 	const between = " FROM lineage_events WHERE at >= $1 AND at < $2"
 	order := " ORDER BY at, seq"
 	if newestFirst {
 		order = " ORDER BY at DESC, seq DESC"
 	}
-	if err := tx.Query("SELECT count(*)"+between, db.Time(from), db.Time(before)).Scan(&total); err != nil {
-		return nil, 0, err
+	if err := tx.Query("SELECT count(*)"+between, db.Time(from), db.Time(before)).Scan(&list.Total); err != nil {
+		return list, err
 	}
-	events, err = db.All(tx.Query("SELECT body"+between+order+" LIMIT $3 OFFSET $4", db.Time(from), db.Time(before), page.Limit, page.Offset),
-		func(row db.Row) (json.RawMessage, error) { return db.Column[[]byte](row) })
-	return events, total, err
+	seqs, err := db.All(tx.Query("SELECT seq"+between+order+" LIMIT $3 OFFSET $4", db.Time(from), db.Time(before), page.Limit, page.Offset), db.Column[int64])
+	return listOf(seqs, list.Total, (*Reader).event), err
+}
+
+func (r *Reader) event(seq int64) (body json.RawMessage, err error) {
+	err = r.tx.Query("SELECT body FROM lineage_events WHERE seq = $1", seq).Scan((*[]byte)(&body))
+	return body, orNotFound(err, "Event", strconv.FormatInt(seq, 10))
 }

@@ -40,18 +40,15 @@ func (r *Reader) RunFacets(id string, ofJob bool) (openlineage.Facets, error) {
 	return run.facts.under(facetFacts).facets(), nil
 }
 
-// Runs returns those of a job, the last to start first, and how many there are in all.
-func (r *Reader) Runs(job ID, page Page) (docs []*Run, total int, err error) {
+// Runs lists those of a job, the last to start first.
+func (r *Reader) Runs(job ID, page Page) (list List[*Run], err error) {
 	j, err := r.job(job)
 	if err != nil {
-		return nil, 0, err
+		return list, err
 	}
-	runs, err := db.All(r.tx.Query("SELECT "+runColumns+` FROM lineage_runs r WHERE job = $1 AND NOT static
-		ORDER BY started_at DESC NULLS LAST, number DESC LIMIT $2 OFFSET $3`, j.number, page.Limit, page.Offset), scanRun)
-	if err == nil {
-		docs, err = each(runs, r.runDocument)
-	}
-	return docs, j.runs, err
+	ids, err := db.All(r.tx.Query(`SELECT id FROM lineage_runs WHERE job = $1 AND NOT static
+		ORDER BY started_at DESC NULLS LAST, number DESC LIMIT $2 OFFSET $3`, j.number, page.Limit, page.Offset), db.Column[string])
+	return listOf(ids, j.runs, (*Reader).Run), err
 }
 
 // summary is the run of a job without its facets and datasets.

@@ -68,35 +68,34 @@ func (r *Reader) versionRead(run *runRow, name int64) (version, error) {
 	return r.versionBefore(r.datasets[name], named.Format(rankLayout)+endOfRanks, run.id)
 }
 
-// DatasetVersions returns a dataset's versions, newest first, and how many there are in all.
-func (r *Reader) DatasetVersions(id ID, page Page) (docs []*DatasetVersion, total int, err error) {
+// DatasetVersions lists a dataset's versions, newest first.
+func (r *Reader) DatasetVersions(id ID, page Page) (list List[*DatasetVersion], err error) {
 	d, err := r.dataset(id)
 	if err != nil {
-		return nil, 0, err
+		return list, err
 	}
 	var versions []version
 	for _, n := range d.names {
 		var count int
 		if err := r.tx.Query("SELECT count(*) FROM lineage_versions WHERE dataset = $1", n.number).Scan(&count); err != nil {
-			return nil, 0, err
+			return list, err
 		}
 		ranks, err := db.All(r.tx.Query("SELECT rank FROM lineage_versions WHERE dataset = $1 ORDER BY rank DESC LIMIT $2",
 			n.number, page.Offset+page.Limit), db.Column[string])
 		if err != nil {
-			return nil, 0, err
+			return list, err
 		}
-		total += count
+		list.Total += count
 		for _, rank := range ranks {
 			versions = append(versions, version{name: n, rank: rank})
 		}
 	}
-	if total == 0 {
-		versions, total = []version{{name: d.names[0]}}, 1
+	if list.Total == 0 {
+		versions, list.Total = []version{{name: d.names[0]}}, 1
 	}
 	slices.SortStableFunc(versions, func(a, b version) int { return strings.Compare(b.rank, a.rank) })
 	versions = versions[min(page.Offset, len(versions)):min(page.Offset+page.Limit, len(versions))]
-	docs, err = each(versions, func(v version) (*DatasetVersion, error) { return r.versionDocument(d, v) })
-	return docs, total, err
+	return listOf(versions, list.Total, func(r *Reader, v version) (*DatasetVersion, error) { return r.versionDocument(d, v) }), nil
 }
 
 // DatasetVersion returns one version of a dataset.
@@ -134,7 +133,7 @@ func (r *Reader) versionDocument(d *dataset, v version) (doc *DatasetVersion, er
 	if v.rank != "" {
 		run, err := findRun(r.tx, v.runID())
 		if err != nil {
-			return nil, err
+			return nil, orNotFound(err, "Dataset version", v.id())
 		}
 		said, created = run.facts.under(linkPrefix(output, v.name.number)), run.rankedAt()
 		said.merge(facetFacts, said.under(linkFacts))

@@ -24,7 +24,7 @@ func TestAPI(t *testing.T) {
 	for name, test := range map[string]func(client){
 		"real events": testRealEvents, "food delivery": testFoodDelivery, "one batch job": testOneBatchJob,
 		"symlinks": testSymlinks, "names": testNames, "versions": testVersions, "columns": testColumns, "parents": testParents,
-		"puts": testPuts, "tags and deletes": testTagsAndDeletes, "lists": testLists,
+		"puts": testPuts, "tags and deletes": testTagsAndDeletes, "lists": testLists, "large pages": testLargePages,
 		"bad events": testBadEvents, "bad requests": testBadRequests, "odd events": testOddEvents, "passwords": testPasswords, "batch": testBatch,
 	} {
 		tests[name] = func(t *testing.T, location string) { test(newClient(t, location)) }

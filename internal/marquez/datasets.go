@@ -12,8 +12,8 @@ func listDatasets(r *request, tx *db.Tx) (any, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	datasets, total, err := lineage.NewReader(tx).Datasets(r.name("namespace"), page)
-	return object{"datasets": datasets, "totalCount": total}, err
+	datasets, err := lineage.NewReader(tx).Datasets(r.name("namespace"), page)
+	return counted("datasets", datasets, err)
 }
 
 func getDataset(r *request, tx *db.Tx) (any, error) { return lineage.NewReader(tx).Dataset(r.id()) }
@@ -45,8 +45,8 @@ func listDatasetVersions(r *request, tx *db.Tx) (any, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	versions, total, err := lineage.NewReader(tx).DatasetVersions(r.id(), page)
-	return object{"versions": versions, "totalCount": total}, err
+	versions, err := lineage.NewReader(tx).DatasetVersions(r.id(), page)
+	return counted("versions", versions, err)
 }
 
 func getDatasetVersion(r *request, tx *db.Tx) (any, error) {

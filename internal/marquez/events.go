@@ -96,6 +96,6 @@ func listEvents(r *request, tx *db.Tx) (any, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	events, total, err := lineage.Events(tx, after, before, order != "asc", page)
-	return object{"events": events, "totalCount": total}, err
+	events, err := lineage.Events(tx, after, before, order != "asc", page)
+	return counted("events", events, err)
 }

@@ -18,8 +18,8 @@ func listJobs(r *request, tx *db.Tx) (any, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	jobs, total, err := lineage.NewReader(tx).Jobs(r.name("namespace"), states, page)
-	return object{"jobs": jobs, "totalCount": total}, err
+	jobs, err := lineage.NewReader(tx).Jobs(r.name("namespace"), states, page)
+	return counted("jobs", jobs, err)
 }
 
 func getJob(r *request, tx *db.Tx) (any, error) { return lineage.NewReader(tx).Job(r.id()) }
@@ -52,7 +52,7 @@ func listJobVersions(r *request, tx *db.Tx) (any, error) {
 		return nil, r.err
 	}
 	versions, err := lineage.NewReader(tx).JobVersions(r.id(), page)
-	return object{"versions": versions}, err
+	return newListing(`{"versions":[`, versions), err
 }
 
 func getJobVersion(r *request, tx *db.Tx) (any, error) {
@@ -64,8 +64,8 @@ func listRuns(r *request, tx *db.Tx) (any, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	runs, total, err := lineage.NewReader(tx).Runs(r.id(), page)
-	return object{"runs": runs, "totalCount": total}, err
+	runs, err := lineage.NewReader(tx).Runs(r.id(), page)
+	return counted("runs", runs, err)
 }
 
 func getRun(r *request, tx *db.Tx) (any, error) { return lineage.NewReader(tx).Run(r.PathValue("id")) }

@@ -4,6 +4,7 @@ package marquez
 import (
 	"encoding/json"
 	"errors"
+	"io"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -85,7 +86,7 @@ type server struct {
 	log      *slog.Logger
 }
 
-// An endpoint returns a document to send with status 200, or a bare status.
+// An endpoint returns a document to send with status 200, a *listing, or a bare status.
 type endpoint func(*request) (any, error)
 
 type status int
@@ -144,6 +145,8 @@ func (s *server) handler(answer endpoint) http.HandlerFunc {
 			s.fail(w, raw, err)
 		} else if code, bare := document.(status); bare {
 			w.WriteHeader(int(code))
+		} else if list, long := document.(*listing); long {
+			s.sendListing(w, raw, list)
 		} else {
 			send(w, http.StatusOK, document)
 		}
@@ -168,8 +171,8 @@ func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
 		if code = http.StatusUnprocessableEntity; invalid.Member == "" || r.Method == http.MethodGet {
 			code = http.StatusBadRequest
 		}
-	} else if r.Context().Err() == nil {
-		s.log.Error("[lineage] " + r.Pattern + ": " + err.Error())
+	} else {
+		s.logFault(r, err)
 	}
 	message := err.Error()
 	document := object{"code": code, "message": message}
@@ -179,10 +182,20 @@ func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	send(w, code, document)
 }
 
+func (s *server) logFault(r *http.Request, err error) {
+	if r.Context().Err() == nil {
+		s.log.Error("[lineage] " + r.Pattern + ": " + err.Error())
+	}
+}
+
 func send(w http.ResponseWriter, code int, document any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
+	_ = encode(w, document) // It fails only if the client has gone.
+}
+
+func encode(w io.Writer, document any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(document) // It fails only if the client has gone.
+	return encoder.Encode(document)
 }

@@ -41,6 +41,7 @@ CREATE TABLE lineage_jobs (
     created_at   TEXT NOT NULL,
     updated_at   TEXT NOT NULL,
     runs         INTEGER NOT NULL,
+    latest_state TEXT NOT NULL DEFAULT '',
     input_floor  TEXT NOT NULL,
     output_floor TEXT NOT NULL,
     inputs       TEXT NOT NULL,
@@ -48,7 +49,8 @@ CREATE TABLE lineage_jobs (
     facts        TEXT NOT NULL,
     UNIQUE (namespace, name)
 );
-CREATE INDEX lineage_jobs_by_update ON lineage_jobs (namespace, updated_at, number) WHERE NOT hidden;
+CREATE INDEX lineage_jobs_by_update ON lineage_jobs (updated_at, number, latest_state) WHERE NOT hidden;
+CREATE INDEX lineage_jobs_by_namespace ON lineage_jobs (namespace, updated_at, number, latest_state) WHERE NOT hidden;
 
 -- A row for each name. Names that symlinks have joined share a root.
 CREATE TABLE lineage_datasets (
