@@ -200,3 +200,24 @@ func TestPostgresRestartNeedsNoReopening(t *testing.T) {
 		t.Fatalf("got %v", got)
 	}
 }
+
+func TestAVacuumLeavesNoLargeJournal(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "test.db")
+	d := open(t, path)
+	exec(t, d, "CREATE TABLE large AS SELECT zeroblob(12 << 20) AS data")
+	outsider, err := sql.Open("sqlite", path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err = outsider.ExecContext(t.Context(), "VACUUM"); errors.Join(err, outsider.Close()) != nil {
+		t.Fatal(err)
+	}
+	for range 2 { // one to empty the journal, and one to begin it again
+		exec(t, d, "UPDATE dag_change_counter SET seq = seq + 1")
+	}
+	if info, err := os.Stat(path + "-wal"); err != nil {
+		t.Fatal(err)
+	} else if info.Size() > 8<<20 {
+		t.Errorf("the journal has %d bytes", info.Size())
+	}
+}

@@ -18,7 +18,9 @@ import (
 
 // sqliteOptions make every commit durable, on macOS too. The busy timeout
 // matters only against other programs: our own writers queue on a file lock.
-const sqliteOptions = "?mode=rw&_pragma=busy_timeout(1000)&_pragma=synchronous(FULL)&_pragma=fullfsync(ON)"
+// The size limit shrinks the -wal file again, which a VACUUM makes as large as the database.
+const sqliteOptions = "?mode=rw&_pragma=busy_timeout(1000)&_pragma=synchronous(FULL)&_pragma=fullfsync(ON)" +
+	"&_pragma=journal_size_limit(8388608)"
 
 type sqliteFile struct {
 	path     string
