@@ -20,7 +20,7 @@ func waking(clock *scheduler.Scheduler, mounts []api.Mount) []api.Mount {
 		if mount.Method != http.MethodGet {
 			mounts[i].Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				defer clock.Wake()
-				mount.Handler.ServeHTTP(w, r)
+				mount.ServeHTTP(w, r)
 			})
 		}
 	}

@@ -30,7 +30,7 @@ func Subscriptions(tx *db.Tx) (map[string]Subscription, error) {
 		var s Subscription
 		var dataset string
 		err := row.Scan(&s.DAG, &s.Folder, &s.All, &dataset)
-		s.Datasets = append(all[s.DAG].Datasets, dataset)
+		s.Datasets = slices.Concat(all[s.DAG].Datasets, []string{dataset})
 		all[s.DAG] = s
 		return err
 	})
