@@ -28,9 +28,9 @@ type Match struct {
 	NodeID    string    `json:"nodeId"`
 }
 
-// Search looks through all names.
+// Search looks through all names. Without a text, all match.
 func (r *Reader) Search(s Search) ([]Match, error) {
-	if err := checkName("q", s.Text); err != nil {
+	if err := checkName("q", s.Text); err != nil && s.Text != "" {
 		return nil, err
 	}
 	// SQLite knows the case of ASCII letters alone, so the text is also tried in both cases.

@@ -75,5 +75,6 @@ func testLists(c client) {
 	c.get("/events/lineage?sortDirection=asc&after=2026-01-01T00:00:01Z&before=2026-01-01T00:00:03Z").has("events.*.eventType", "COMPLETE start")
 	c.get("/search?q=B_").has("results.*.nodeId", "job:ns:b_job dataset:ns:b_table")
 	c.get("/search?q=_job&sort=updated_at&limit=2&namespace=ns").has("results.*.name", "b_job c_job")
+	c.get("/search?filter=job&sort=updated_at&limit=2&namespace=ns").has("results.*.name", "b_job c_job")
 	c.get("/search?q=_job&after=2026-01-02").has("totalCount", "0")
 }

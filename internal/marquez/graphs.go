@@ -38,12 +38,14 @@ func getUpstreamRuns(r *request, tx *db.Tx) (any, error) {
 
 func search(r *request, tx *db.Tx) (any, error) {
 	s := lineage.Search{
-		Text:      r.required("q"),
 		Type:      strings.ToUpper(r.choice("filter", "dataset", "job")),
 		Namespace: r.query.Get("namespace"),
 		// Marquez takes the first spelling, and documents the second.
 		NewestFirst: strings.HasPrefix(r.choice("sort", "name", "update_at", "updated_at"), "update"),
 		Limit:       r.number("limit", 10, 0, maxLimit),
+	}
+	if r.query.Has("q") {
+		s.Text = r.required("q")
 	}
 	if s.After, s.Before = r.period(); r.err != nil {
 		return nil, r.err
