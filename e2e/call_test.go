@@ -5,6 +5,8 @@ package e2e
 import (
 	"syscall"
 	"testing"
+
+	"dag_engine/internal/client"
 )
 
 func TestAKillInTheMiddleOfAChildLeavesNothingHanging(t *testing.T) {
@@ -33,4 +35,27 @@ steps:
 	if got := s.read("launches"); got != "done\nslow\nslow\n" {
 		t.Fatalf("launched %q", got)
 	}
+}
+
+func TestAParentEndsThoughItsChildWasDeleted(t *testing.T) {
+	t.Parallel()
+	needSQLite(t)
+	s := newSandbox(t)
+	s.writeDAG("parent", "steps: [{name: call, call: child}]")
+	s.writeDAG("child", "steps: [{name: ask, approval: sure}]")
+	server := s.startServer()
+	bereave := func() string {
+		id := server.trigger("parent")
+		child := server.awaitRun(id, func(run client.Run) bool { return run.StepResults[0].ChildRunID != "" }).StepResults[0].ChildRunID
+		server.awaitRun(child, func(run client.Run) bool { return run.Status == "waiting" })
+		s.sql("DELETE FROM dag_runs WHERE dag_name = 'child'")
+		return id
+	}
+	swept := bereave()
+	s.exits(0, "prune", "--older-than", "30d")
+	server.ends(swept, "failed lost")
+
+	cancelled := bereave()
+	s.exits(0, "cancel", cancelled)
+	server.ends(cancelled, "cancelled")
 }

@@ -50,3 +50,32 @@ func tellParent(tx *db.Tx, parent *Parent, childID string, outcome run.Outcome) 
 	_, err := ask(tx, Request{Run: parent.Run, Answer: &run.Answer{Step: parent.Step, Attempt: parent.Attempt, Outcome: outcome}})
 	return err
 }
+
+// answerBereft answers those steps of a run that wait for a child which was deleted by hand, and so
+// will never end. If the child did end first, its own answer is ahead of this one.
+func answerBereft(tx *db.Tx, id string) error {
+	waiting, err := db.All(tx.Query("SELECT number, attempts, detail FROM dag_step_results WHERE run_id = $1 AND status = 'waiting'", id),
+		func(row db.Row) (s run.Step, err error) {
+			var detail string
+			if err = row.Scan(&s.Number, &s.Attempts, &detail); err == nil {
+				s.Detail, err = decodeDetail(detail)
+			}
+			return s, err
+		})
+	for _, s := range waiting {
+		if s.Detail.Child == "" || err != nil {
+			continue
+		}
+		var exists bool
+		if exists, err = runExists(tx, s.Detail.Child); err == nil && !exists {
+			err = tellParent(tx, &Parent{Run: id, Step: s.Number, Attempt: s.Attempts}, s.Detail.Child,
+				run.Outcome{Status: run.Failed, Reason: run.ReasonLost, Message: "it was deleted"})
+		}
+	}
+	return err
+}
+
+func runExists(tx *db.Tx, id string) (exists bool, err error) {
+	err = tx.Query("SELECT EXISTS (SELECT 1 FROM dag_runs WHERE id = $1)", id).Scan(&exists)
+	return exists, err
+}

@@ -150,6 +150,11 @@ func (c *Change) saveMail(tx *db.Tx, seq int64, statusChanged bool) error {
 			return err
 		}
 	}
+	if len(c.Requests) > 0 { // a child that has been deleted cannot be asked to stop
+		if err := answerBereft(tx, c.Record.ID); err != nil {
+			return err
+		}
+	}
 	if c.Caller != nil {
 		return linkToParent(tx, c.Record, *c.Caller, seq)
 	}

@@ -35,6 +35,9 @@ func (s *Store) Sweep(ctx context.Context) (swept Swept, err error) {
 			return swept, err
 		}
 	}
+	if err := s.sweepCalls(ctx); err != nil {
+		return swept, err
+	}
 	if swept.Definitions, err = s.sweepDefinitions(ctx); err != nil {
 		return swept, err
 	}
@@ -65,6 +68,20 @@ func (s *Store) sweepTable(ctx context.Context, table string) (runs int, err err
 		}
 	}
 	return runs, err
+}
+
+// sweepCalls ends the waits for child runs that have gone.
+func (s *Store) sweepCalls(ctx context.Context) error {
+	var ids []string
+	err := s.Read(ctx, func(tx *db.Tx) (err error) {
+		ids, err = db.All(tx.Query(`SELECT id FROM dag_runs WHERE status IN ('running', 'waiting')
+			AND EXISTS (SELECT 1 FROM dag_step_results WHERE run_id = dag_runs.id AND status = 'waiting')`), db.Column[string])
+		return err
+	})
+	if err == nil {
+		_, err = writeGently(ctx, s, ids, func(tx *db.Tx, id string) (bool, error) { return true, answerBereft(tx, id) })
+	}
+	return err
 }
 
 // sweepDefinitions does without an index, which every new run would pay for. A run
@@ -113,8 +130,7 @@ func (s *Store) sweepLogFiles(ctx context.Context) (folders int, err error) {
 		err := s.Read(ctx, func(tx *db.Tx) error {
 			orphans = nil
 			for _, id := range ids {
-				var exists bool
-				if err := tx.Query("SELECT EXISTS (SELECT 1 FROM dag_runs WHERE id = $1)", id).Scan(&exists); err != nil {
+				if exists, err := runExists(tx, id); err != nil {
 					return err
 				} else if !exists {
 					orphans = append(orphans, id)
