@@ -105,6 +105,7 @@ func (b *batch) connectCalls() {
 		changed = false
 		for _, c := range b.calls {
 			changed = c.connect() || changed
+			changed = c.passWorker() || changed
 		}
 	}
 	for _, c := range b.calls {

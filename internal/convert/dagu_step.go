@@ -72,7 +72,7 @@ func (s *step) convert() {
 	o.ignore("name", "id", "log_output")
 	o.copyTo(s.out, "description")
 	o.copyTo(s.out, "timeout_sec", "timeout")
-	w.readWorker(o)
+	s.refuseWorker()
 	if signal := peek(o.node, "signal_on_stop"); signal != nil && signal.Value == "SIGTERM" {
 		o.ignore("signal_on_stop")
 	}
@@ -142,7 +142,7 @@ func (s *step) readRetry() int {
 	w := s.w
 	n, line := s.in.takeAt("retry_policy")
 	o, out := w.object(n), newMapping()
-	if n == nil && w.runRetry != nil && s.hook == "" && !s.out.has("approval") {
+	if n == nil && w.runRetry != nil && s.hook == "" && !s.out.has("approval") && !s.mayFail() {
 		o = w.object(w.runRetry)
 		out.setText("interval_sec", "60", 0)
 	}
@@ -168,6 +168,12 @@ func (s *step) readRetry() int {
 	out.sort("limit interval_sec backoff max_interval_sec exit_codes")
 	s.out.set("retry_policy", out.Node, line)
 	return limit
+}
+
+// mayFail reports whether the step's failure leaves the run a success, which Dagu would not retry.
+func (s *step) mayFail() bool {
+	n := peek(s.in.node, "continue_on")
+	return isText(n) && n.Value == "failed" || isOn(peek(n, "failure", "failed"))
 }
 
 func (s *step) readContinueOn(retries int) {

@@ -11,7 +11,7 @@ import (
 )
 
 const dagKeyOrder = `name description group tags schedule timezone overlap catchup_window type shell working_dir
-	timeout_sec max_active_runs max_active_steps pool keep_days keep_runs dotenv params env secrets preconditions
+	timeout_sec max_active_runs max_active_steps pool worker keep_days keep_runs dotenv params env secrets preconditions
 	defaults handler_on steps`
 
 // runFolder stands for the folder that Dagu makes for each run. Most systems clear old files from /var/tmp.
@@ -214,12 +214,6 @@ func (w *workflow) readLimits(o *object) {
 		if n := o.take(difference[0]); !isOff(n) {
 			w.note(n, "%s", difference[1])
 		}
-	}
-}
-
-func (w *workflow) readWorker(o *object) {
-	if n := o.take("worker_selector"); !isOff(n) && n.Value != "local" {
-		w.note(n, "worker_selector is not carried over: steps run where the engine does, so put this file on the right machine")
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 	"dag_engine/internal/testbin"
 )
 
-// standIn plays docker and ssh: it records its arguments, one to a line, and $MARK.
+// standIn plays docker, ssh and psql: it records its arguments, one to a line, and $MARK.
 const standIn = `#!/bin/sh
 { printf '%s ' "${0##*/}"; printf '[%s]' "$@"; echo " MARK=$MARK"; } >>"$WORK/calls"
 `
@@ -29,7 +29,7 @@ func TestScripts(t *testing.T) {
 	}))
 	t.Cleanup(echo.Close)
 	bin := t.TempDir()
-	for _, name := range []string{"docker", "ssh"} {
+	for _, name := range []string{"docker", "ssh", "psql"} {
 		if err := os.WriteFile(filepath.Join(bin, name), []byte(standIn), 0o755); err != nil {
 			t.Fatal(err)
 		}
