@@ -10,7 +10,7 @@ import (
 	"dag_engine/internal/db/dbtest"
 )
 
-// clusterSuite runs PostgreSQL, a server and two workers, all on this machine.
+// clusterSuite runs PostgreSQL, a server and two, four and eight workers, all on this machine.
 func clusterSuite(ctx context.Context, b *bench) error {
 	return b.figures(ctx, "Cluster", probe{"cluster", b.timeCluster})
 }
@@ -35,15 +35,27 @@ func (b *bench) timeCluster(ctx context.Context) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	for range 2 {
-		worker, err := b.startDaemon(ctx, dir, "worker", "--db", url)
-		if err != nil {
-			return nil, err
+	var workers []*daemon
+	defer func() {
+		for _, worker := range workers {
+			worker.stop()
 		}
-		defer worker.stop()
-		if _, err := worker.awaitLog(ctx, `(is ready)`); err != nil {
-			return nil, err
+	}()
+	growTo := func(count int) error {
+		for len(workers) < count {
+			worker, err := b.startDaemon(ctx, dir, "worker", "--db", url)
+			if err != nil {
+				return err
+			}
+			workers = append(workers, worker)
+			if _, err := worker.awaitLog(ctx, `(is ready)`); err != nil {
+				return err
+			}
 		}
+		return nil
+	}
+	if err := growTo(2); err != nil {
+		return nil, err
 	}
 	server, err := b.startServer(ctx, dir, "--db", url)
 	if err != nil {
@@ -62,9 +74,15 @@ func (b *bench) timeCluster(ctx context.Context) ([]figure, error) {
 		after, afterErr := clockOf(run.StepResults[step])
 		return after.Sub(before), cmp.Or(err, afterErr)
 	})
-	took, fanErr := stopwatch(func() error { _, err := server.run(ctx, "fan"); return err })
-	return []figure{
-		atMost("From one step's start to the next one's, median", handOver, 20*time.Millisecond),
-		perSecond("Steps on two workers", wide, took, 300),
-	}, cmp.Or(err, fanErr)
+	figures := []figure{atMost("From one step's start to the next one's, median", handOver, 20*time.Millisecond)}
+	// More workers show the ceiling, and must not bring the rate under that asked of two.
+	for _, count := range []int{2, 4, 8} {
+		if err = cmp.Or(err, growTo(count)); err != nil {
+			break
+		}
+		var took time.Duration
+		took, err = stopwatch(func() error { _, err := server.run(ctx, "fan"); return err })
+		figures = append(figures, perSecond(fmt.Sprintf("Steps on %d workers", count), wide, took, 300))
+	}
+	return figures, err
 }
