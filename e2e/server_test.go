@@ -30,11 +30,11 @@ steps:
   - {name: second, command: echo second >> launches; echo $PPID > owner}
 `
 
-func heldRun(t *testing.T, firstAlso string, args ...string) (s *sandbox, server *daemon, id string) {
+func heldRun(t *testing.T, firstAlso string) (s *sandbox, server *daemon, id string) {
 	t.Parallel()
 	s = newSandbox(t)
 	s.writeDAG("held", fmt.Sprintf(held, firstAlso))
-	server = s.startServer(args...)
+	server = s.startServer()
 	id = server.trigger("held")
 	s.awaitFile("started")
 	return s, server, id
