@@ -120,17 +120,22 @@ func (f facts) facets() openlineage.Facets {
 
 // encode writes a line for each fact: unlike JSON, it is read back without
 // parsing the values, which the one writer has no time for.
-func (f facts) encode() (string, error) {
+func (f facts) encode() string {
 	var text []byte
 	for _, key := range slices.Sorted(maps.Keys(f)) {
 		text = append(strconv.AppendQuote(text, key), '\t')
 		text = append(strconv.AppendInt(text, f[key].stamp, 10), '\t')
 		text = append(append(text, f[key].value...), '\n')
 	}
-	if len(text) > maxFactBytes {
-		return "", invalid("facets", "would come to over %d MiB on one run, job or dataset; send fewer", maxFactBytes>>20)
+	return string(text)
+}
+
+// size is about the length of what encode writes.
+func (f facts) size() (total int) {
+	for key, fact := range f {
+		total += len(key) + len(fact.value)
 	}
-	return string(text), nil
+	return total
 }
 
 // Scan implements sql.Scanner.

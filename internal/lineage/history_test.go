@@ -150,7 +150,7 @@ func checkFilter(t *testing.T, r *Reader, state State) {
 	}
 }
 
-func open(t *testing.T, location string) *db.DB {
+func open(t testing.TB, location string) *db.DB {
 	database, err := db.Open(t.Context(), location, true)
 	if err != nil {
 		t.Fatal(err)

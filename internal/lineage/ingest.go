@@ -38,7 +38,7 @@ func Ingest(tx *db.Tx, e *Event) (Result, error) {
 	if e.Origin != nil {
 		run.facts.state(originFact, first(e.at), e.Origin)
 	}
-	for _, step := range []func() error{in.linkDatasets, in.publishOutputs, in.names.save, in.saveRunAndJob, in.saveVersions, in.log, in.announce} {
+	for _, step := range []func() error{in.linkDatasets, in.publishOutputs, in.checkSizes, in.names.save, in.saveRunAndJob, in.saveVersions, in.log, in.announce} {
 		if err := step(); err != nil {
 			return Result{}, err
 		}
@@ -158,6 +158,23 @@ func (in *ingestion) publishOutputs() error {
 	return nil
 }
 
+func (in *ingestion) checkSizes() error {
+	for n := range in.names.changed {
+		if err := in.checkSize(n.facts); err != nil {
+			return err
+		}
+	}
+	return in.checkSize(in.run.facts)
+}
+
+// checkSize spares the engine's own events. They add little, and their runs must not depend on what others have sent.
+func (in *ingestion) checkSize(f facts) error {
+	if !in.event.Own && f.size() > maxFactBytes {
+		return invalid("facets", "would come to over %d MiB on one run, job or dataset; send fewer", maxFactBytes>>20)
+	}
+	return nil
+}
+
 func (in *ingestion) saveRunAndJob() error {
 	e, run := in.event, in.run
 	if e.job == (ID{}) {
@@ -168,6 +185,9 @@ func (in *ingestion) saveRunAndJob() error {
 		return err
 	}
 	job.facts.merge(facetFacts, e.jobFacets)
+	if err := in.checkSize(job.facts); err != nil {
+		return err
+	}
 	// A run belongs to the job of its earliest event, but events that name a parent know best.
 	claim := first(e.at)
 	if e.parent.Name != "" {

@@ -54,14 +54,10 @@ func mentionJob(tx *db.Tx, id ID, at time.Time) (*jobRow, error) {
 
 // save comes after that of a changed run, since it notes the state of the latest.
 func (j *jobRow) save(tx *db.Tx) error {
-	encoded, err := j.facts.encode()
-	if err != nil {
-		return err
-	}
-	_, err = tx.Exec(`UPDATE lineage_jobs AS j SET hidden = $1, runs = $2, created_at = $3, updated_at = $4, input_floor = $5, output_floor = $6,
+	_, err := tx.Exec(`UPDATE lineage_jobs AS j SET hidden = $1, runs = $2, created_at = $3, updated_at = $4, input_floor = $5, output_floor = $6,
 		inputs = $7, outputs = $8, facts = $9, latest_state = coalesce((SELECT state`+latestRun+`), '') WHERE number = $10`,
 		j.hidden, j.runs, db.Time(j.created), db.Time(j.updated),
-		j.floor[input], j.floor[output], j.edges[input].encode(), j.edges[output].encode(), encoded, j.number)
+		j.floor[input], j.floor[output], j.edges[input].encode(), j.edges[output].encode(), j.facts.encode(), j.number)
 	return err
 }
 

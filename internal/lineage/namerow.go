@@ -32,12 +32,8 @@ func findName(tx *db.Tx, id ID) (*nameRow, error) {
 }
 
 func (n *nameRow) save(tx *db.Tx) error {
-	encoded, err := n.facts.encode()
-	if err != nil {
-		return err
-	}
-	_, err = tx.Exec("UPDATE lineage_datasets SET created_at = $1, updated_at = $2, named_at = $3, facts = $4, hidden = $5 WHERE number = $6",
-		db.Time(n.created), db.Time(n.updated), db.Time(n.named), encoded, n.hidden, n.number)
+	_, err := tx.Exec("UPDATE lineage_datasets SET created_at = $1, updated_at = $2, named_at = $3, facts = $4, hidden = $5 WHERE number = $6",
+		db.Time(n.created), db.Time(n.updated), db.Time(n.named), n.facts.encode(), n.hidden, n.number)
 	return err
 }
 

@@ -118,17 +118,13 @@ func (r *runRow) jobVersion() string {
 func (r *runRow) location() Text { return r.facts[jobFacetFacts+"sourceCodeLocation"].text("url") }
 
 func (r *runRow) save(tx *db.Tx) error {
-	encoded, err := r.facts.encode()
-	if err != nil {
-		return err
-	}
 	values := []any{r.job, string(r.state), r.rank, r.jobVersion(), db.Time(r.created), db.Time(r.updated), db.Time(r.started), db.Time(r.ended),
-		r.datasets[input].encode(), r.datasets[output].encode(), encoded}
+		r.datasets[input].encode(), r.datasets[output].encode(), r.facts.encode()}
 	if r.number == 0 {
 		return tx.Query(`INSERT INTO lineage_runs (job, state, rank, version, created_at, updated_at, started_at, ended_at, inputs, outputs, facts, id, static)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) RETURNING number`, append(values, r.id, r.static)...).Scan(&r.number)
 	}
-	_, err = tx.Exec(`UPDATE lineage_runs SET job = $1, state = $2, rank = $3, version = $4, created_at = $5, updated_at = $6,
+	_, err := tx.Exec(`UPDATE lineage_runs SET job = $1, state = $2, rank = $3, version = $4, created_at = $5, updated_at = $6,
 		started_at = $7, ended_at = $8, inputs = $9, outputs = $10, facts = $11 WHERE number = $12`, append(values, r.number)...)
 	return err
 }
