@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -34,25 +33,14 @@ func librarySuite(ctx context.Context, b *bench) error {
 	if _, err := exec.LookPath("node"); err == nil {
 		rows = append(rows, libraryRow{"lib.start in a running Node, 2 nodes", 2, []string{"node", "-e", viaNode}})
 	}
-	rows = slices.DeleteFunc(rows, func(r libraryRow) bool { return !b.rows.MatchString(r.name) })
-	if len(rows) == 0 {
-		return nil
-	}
-	fmt.Printf("\n## Library\n\n")
-	printCells([]string{"Start", "To the first node's process", "Target"})
-	fmt.Println("|---|--:|---|")
+	var probes []probe
 	for _, r := range rows {
-		took, err := b.timeLibrary(ctx, r)
-		if err != nil {
-			return fmt.Errorf("%s: %w", r.name, err)
-		}
-		verdict := "met"
-		if took > libraryTarget {
-			verdict = "**missed**"
-		}
-		printCells([]string{r.name, duration(took), duration(libraryTarget) + ": " + verdict})
+		probes = append(probes, probe{r.name, func(ctx context.Context) ([]figure, error) {
+			took, err := b.timeLibrary(ctx, r)
+			return []figure{atMost(r.name, took, libraryTarget)}, err
+		}})
 	}
-	return nil
+	return b.figures(ctx, "Library: from a start to the first node's process", probes...)
 }
 
 // A libraryRow is a command that starts a graph and prints the answer. If it
@@ -93,15 +81,13 @@ func (b *bench) timeLibrary(ctx context.Context, r libraryRow) (time.Duration, e
 	}
 	defer began.Close()
 
-	var times []time.Duration
-	for range 1 + 10*b.repeats {
-		took, err := startGraph(command(ctx, dir, env, r.args...), command(ctx, dir, env, b.binary, "workflow"), began)
-		if err != nil {
-			return 0, err
-		}
-		times = append(times, took)
+	start := func() (time.Duration, error) {
+		return startGraph(command(ctx, dir, env, r.args...), command(ctx, dir, env, b.binary, "workflow"), began)
 	}
-	return median(times[1:]), nil // The first made the database.
+	if _, err := start(); err != nil { // It makes the database.
+		return 0, err
+	}
+	return sample(10*b.repeats, start)
 }
 
 // startGraph times one start, and then has wait see that the run completes.

@@ -1,212 +1,220 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"dag_engine/internal/db"
 	"dag_engine/internal/openlineage"
 )
 
-var lineageScale = flag.Float64("lineage-scale", 1, "the `share` of the lineage suite's 1,000,000 events and 100,000 jobs to store; all of them take 7 GB")
+var lineageScale = flag.Float64("lineage-scale", 1, "the `share` of the lineage suite's 1,000,000 events and 100,000 jobs to store")
 
 const (
 	lineageClients = 16
 	eventBytes     = 2000
-	timedEvents    = 6000
+	timedEvents    = 4000
 	// Jobs come in families, each of which is a graph of its own with twice as many nodes.
 	familyJobs = 250
+	// pastRuns is how many runs each job has in the history. Each has two events.
+	pastRuns = 5
 )
 
 func lineageSuite(ctx context.Context, b *bench) error {
-	if !b.rows.MatchString("lineage ingest graph") {
-		return nil
-	}
-	address, stop, err := b.lineageServer(ctx)
+	return b.figures(ctx, "Lineage",
+		probe{"lineage ingest, empty", b.timeEmptyLineage},
+		probe{"lineage ingest, graph and jobs, with history", b.timeFullLineage})
+}
+
+func (b *bench) timeEmptyLineage(ctx context.Context) ([]figure, error) {
+	l, err := b.startLineage(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer stop()
-	families := max(1, int(100_000**lineageScale)/familyJobs)
-	l := &lineageLoad{
-		address: address + "/api/v1", jobs: families * familyJobs, began: time.Now().AddDate(0, -1, 0),
-		client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: lineageClients}},
-	}
-	fmt.Print("\n### Lineage\n\n| Workload | dag_engine | Target |\n|---|--:|---|\n")
-	for _, stored := range []int{0, int(1_000_000 * *lineageScale)} {
-		if err := l.send(ctx, stored-l.sent, 200); err != nil {
-			return err
-		}
-		took, err := b.medianOf(func() (time.Duration, error) { return l.timeIngest(ctx) })
-		if err != nil {
-			return err
-		}
-		rate := timedEvents / took.Seconds()
-		printVerdict(fmt.Sprintf("Ingest, 2 KB events, %d clients, %d stored", lineageClients, stored), fmt.Sprintf("%.0f a second", rate), "2,000 a second", rate >= 2000)
-	}
-	var times []time.Duration
-	for i := range 10 * b.repeats {
-		took, err := l.timeGraph(ctx, i*7%families)
-		if err != nil {
-			return err
-		}
-		times = append(times, took)
-	}
-	took := median(times)
-	printVerdict(fmt.Sprintf("Graph of %d nodes out of %d jobs", 2*familyJobs, l.jobs), duration(took), "30 ms", took <= 30*time.Millisecond)
-	return nil
+	defer l.discard()
+	took, err := sample(b.repeats, func() (time.Duration, error) { return l.timeIngest(ctx) })
+	return []figure{ingestRate("none stored", took)}, err
 }
 
-// lineageServer starts a server on an empty database, and waits until it listens.
-func (b *bench) lineageServer(ctx context.Context) (address string, stop func(), err error) {
-	dir, err := scratch(b.dir)
+func (b *bench) timeFullLineage(ctx context.Context) ([]figure, error) {
+	l, err := b.startLineage(ctx)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	defer l.discard()
+	path := filepath.Join(l.dir, "state", "dag_engine.db")
+	if err := l.runEachJob(ctx); err != nil {
+		return nil, err
+	}
+	stored, err := multiplyLineage(ctx, path)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	address = free.Addr().String()
-	_ = free.Close()
-	server := command(ctx, dir, nil, b.binary, "server", "--db", "lineage.db", "--dags-dir", ".", "--port", strings.TrimPrefix(address, "127.0.0.1:"))
-	if err := server.Start(); err != nil {
-		return "", nil, err
+	ingest, ingestErr := sample(b.repeats, func() (time.Duration, error) { return l.timeIngest(ctx) })
+	family := 0
+	graph, graphErr := sample(10*b.repeats, func() (time.Duration, error) {
+		family = (family + 7) % (l.jobs / familyJobs)
+		return l.timeGraph(ctx, family)
+	})
+	figures := []figure{
+		ingestRate(fmt.Sprintf("%d stored (these are short events, nine in ten of them copied by SQL)", stored), ingest),
+		atMost(fmt.Sprintf("Graph of %d nodes out of %d jobs", 2*familyJobs, l.jobs), graph, 30*time.Millisecond),
 	}
-	stop = func() {
-		_ = server.Process.Signal(syscall.SIGTERM)
-		_ = server.Wait()
-		_ = os.RemoveAll(dir)
+	for _, list := range []string{"/jobs", "/namespaces/bench/jobs", "/jobs?lastRunStates=ABORTED"} {
+		page, pageErr := sample(5*b.repeats, func() (time.Duration, error) {
+			return stopwatch(func() error { return l.call(ctx, "GET /api/v1"+list, nil, nil) })
+		})
+		figures, err = append(figures, atMost("A page of `"+list+"`", page, 50*time.Millisecond)), cmp.Or(err, pageErr)
 	}
-	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(10 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", address); err == nil {
-			return "http://" + address, stop, conn.Close()
-		} else if time.Now().After(deadline) {
-			stop()
-			return "", nil, fmt.Errorf("the server has not started: %w", err)
-		}
-	}
+	return figures, cmp.Or(ingestErr, graphErr, err)
 }
 
-func (b *bench) medianOf(measure func() (time.Duration, error)) (time.Duration, error) {
-	times := make([]time.Duration, b.repeats)
-	for i := range times {
-		var err error
-		if times[i], err = measure(); err != nil {
-			return 0, err
-		}
-	}
-	return median(times), nil
+func ingestRate(stored string, took time.Duration) figure {
+	return perSecond(fmt.Sprintf("Ingest, 2 KB events, %d clients, %s", lineageClients, stored), timedEvents, took, 2000)
 }
 
-func printVerdict(workload, result, target string, met bool) {
-	printCells([]string{workload, result, target + map[bool]string{true: ": met", false: ": **missed**"}[met]})
-}
-
-// lineageLoad plays a fleet of jobs that run in turn, each with a START and a COMPLETE.
+// lineageLoad plays a fleet of jobs that run in turn.
 type lineageLoad struct {
-	address    string
-	client     *http.Client
-	jobs, sent int
+	*daemon
+	jobs, runs int
 	began      time.Time
 }
 
-// nextRun returns the two events of a run. Each job writes a table, and reads those of two others in its family.
-func (l *lineageLoad) nextRun(n int) (events [][]byte) {
+func (b *bench) startLineage(ctx context.Context) (*lineageLoad, error) {
+	dir, err := b.site(nil)
+	if err != nil {
+		return nil, err
+	}
+	server, err := b.startServer(ctx, dir)
+	families := max(1, int(100_000**lineageScale)/familyJobs)
+	return &lineageLoad{daemon: server, jobs: families * familyJobs, began: time.Now().AddDate(0, -1, 0)}, err
+}
+
+// discard frees the disk for the suites that follow.
+func (l *lineageLoad) discard() {
+	l.stop()
+	_ = os.RemoveAll(l.dir)
+}
+
+// ending returns the COMPLETE of the nth run. Each job writes a table, and reads those of two others in its family.
+func (l *lineageLoad) ending(n int) openlineage.Event {
 	job := n % l.jobs
 	family, place := job/familyJobs, job%familyJobs
 	table := func(place int) openlineage.Dataset {
 		return openlineage.Dataset{Namespace: "postgres://db:5432", Name: fmt.Sprintf("shop.s%d.table_%d", family, place)}
 	}
-	e := openlineage.RunEvent(openlineage.Start, l.began.Add(time.Duration(n)*time.Second),
-		openlineage.Run{RunID: openlineage.NewRunID(), Facets: openlineage.Facets{"nominalTime": openlineage.NominalTimeFacet(l.began)}},
-		openlineage.Job{Namespace: "bench", Name: fmt.Sprintf("job_%d_%d", family, place), Facets: openlineage.Facets{"jobType": openlineage.JobTypeFacet("TASK")}})
+	e := openlineage.RunEvent(openlineage.Complete, l.began.Add(time.Duration(n)*time.Second),
+		openlineage.Run{RunID: openlineage.NewRunID()}, openlineage.Job{Namespace: "bench", Name: fmt.Sprintf("job_%d_%d", family, place)})
 	e.Inputs, e.Outputs = []openlineage.Dataset{table(place / 2), table(place / 3)}, []openlineage.Dataset{table(place)}
+	return e
+}
+
+// inFull returns the START and the COMPLETE of the nth run, with facets that bring each to eventBytes.
+func (l *lineageLoad) inFull(n int) [2][]byte {
+	e := l.ending(n)
 	fields := make([]openlineage.Field, 8)
 	for i := range fields {
 		fields[i] = openlineage.Field{Name: fmt.Sprint("column_", i), Type: "varchar"}
 	}
+	e.Run.Facets = openlineage.Facets{"nominalTime": openlineage.NominalTimeFacet(l.began)}
+	e.Job.Facets = openlineage.Facets{"jobType": openlineage.JobTypeFacet("TASK")}
 	e.Outputs[0].Facets = openlineage.Facets{"schema": openlineage.SchemaFacet(fields)}
 	bare, _ := json.Marshal(e) // Events always encode.
 	e.Job.Facets["sql"] = fmt.Appendf(nil, `{"query":"SELECT %s"}`, strings.Repeat("x", max(0, eventBytes-len(bare)-25)))
-	for _, e.EventType = range []openlineage.EventType{openlineage.Start, openlineage.Complete} {
-		body, _ := json.Marshal(e)
-		events, e.EventTime.Time = append(events, body), e.EventTime.Add(time.Second)
-	}
-	return events
+	complete, _ := json.Marshal(e)
+	e.EventType, e.EventTime.Time = openlineage.Start, e.EventTime.Add(-time.Second)
+	start, _ := json.Marshal(e)
+	return [2][]byte{start, complete}
 }
 
-// send stores more events, in batches.
-func (l *lineageLoad) send(ctx context.Context, count, batch int) error {
-	first := l.sent / 2
-	runs := max(0, count) / batch * batch / 2
-	l.sent += 2 * runs
-	return inParallel(ctx, 2*runs/batch, func(ctx context.Context, i int) error {
-		var events [][]byte
-		for n := range batch / 2 {
-			events = append(events, l.nextRun(first+i*batch/2+n)...)
+// runEachJob draws the whole graph, with a batch for each family.
+func (l *lineageLoad) runEachJob(ctx context.Context) error {
+	l.runs = l.jobs
+	return inParallel(ctx, l.jobs/familyJobs, func(ctx context.Context, family int) error {
+		events := make([]openlineage.Event, familyJobs)
+		for i := range events {
+			events[i] = l.ending(family*familyJobs + i)
 		}
-		_, err := l.call(ctx, "POST", "/lineage/batch", fmt.Appendf(nil, "[%s]", bytes.Join(events, []byte(","))), http.StatusNoContent)
+		body, _ := json.Marshal(events) // Events always encode.
+		return l.call(ctx, "POST /api/v1/lineage/batch", body, nil)
+	})
+}
+
+// multiplyLineage gives each run a second event, and a copy in each of some earlier years. It returns how many events there then are.
+func multiplyLineage(ctx context.Context, path string) (events int, err error) {
+	database, err := db.Open(ctx, path, false)
+	if err != nil {
+		return 0, err
+	}
+	defer database.Close()
+	// Each copy takes the originals, which are numbered up to $1, back by $2 years.
+	const (
+		id   = "printf('%02x', $2) || substr(id, 3)"
+		rank = "(substr(rank, 1, 4) - $2) || substr(rank, 5, 17) || printf('%02x', $2) || substr(rank, 24)"
+	)
+	copies := []string{
+		`INSERT INTO lineage_runs (number, id, job, static, state, rank, created_at, updated_at, ended_at, version, inputs, outputs, facts)
+			SELECT number + $1 * $2, ` + id + `, job, static, state, ` + rank + `, created_at, updated_at, ended_at, version, inputs, outputs, facts
+			FROM lineage_runs WHERE number <= $1`,
+		`INSERT INTO lineage_versions (dataset, rank, run) SELECT dataset, ` + rank + `, run + $1 * $2 FROM lineage_versions WHERE run <= $1`,
+		`INSERT INTO lineage_events (run, digest, at, own, body)
+			SELECT run + $1 * $2, digest, (substr(at, 1, 4) - $2) || substr(at, 5), own, body FROM lineage_events WHERE run <= $1`,
+	}
+	var runs int64
+	err = database.Write(ctx, func(tx *db.Tx) (err error) {
+		if _, err = tx.Exec("PRAGMA cache_size = -200000"); err == nil {
+			runs, err = tx.Exec(`INSERT INTO lineage_events (run, digest, at, own, body)
+				SELECT run, lower(hex(randomblob(12))), at, own, replace(body, 'COMPLETE', 'START') FROM lineage_events`)
+		}
 		return err
 	})
+	for years := 1; years < pastRuns; years++ {
+		for _, statement := range copies {
+			if err != nil {
+				return 0, err
+			}
+			err = database.Write(ctx, func(tx *db.Tx) error {
+				_, err := tx.Exec(statement, runs, years)
+				return err
+			})
+		}
+	}
+	return 2 * pastRuns * int(runs), err
 }
 
 func (l *lineageLoad) timeIngest(ctx context.Context) (time.Duration, error) {
-	runs := make([][][]byte, timedEvents/2)
+	runs := make([][2][]byte, timedEvents/2)
 	for i := range runs {
-		runs[i] = l.nextRun(l.sent/2 + i)
+		runs[i] = l.inFull(l.runs + i)
 	}
-	l.sent += timedEvents
+	l.runs += len(runs)
 	settle()
-	start := time.Now()
-	err := inParallel(ctx, len(runs), func(ctx context.Context, i int) error {
-		for _, event := range runs[i] {
-			if _, err := l.call(ctx, "POST", "/lineage", event, http.StatusCreated); err != nil {
-				return err
-			}
-		}
-		return nil
+	return stopwatch(func() error {
+		return inParallel(ctx, len(runs), func(ctx context.Context, i int) error {
+			return cmp.Or(l.call(ctx, "POST /api/v1/lineage", runs[i][0], nil), l.call(ctx, "POST /api/v1/lineage", runs[i][1], nil))
+		})
 	})
-	return time.Since(start), err
 }
 
+// timeGraph checks the answer in a second request, so that decoding it is not timed.
 func (l *lineageLoad) timeGraph(ctx context.Context, family int) (time.Duration, error) {
-	start := time.Now()
-	body, err := l.call(ctx, "GET", fmt.Sprintf("/lineage?nodeId=job:bench:job_%d_100", family), nil, http.StatusOK)
-	took := time.Since(start)
-	if nodes := bytes.Count(body, []byte(`"inEdges"`)); err == nil && nodes != 2*familyJobs {
-		err = fmt.Errorf("the graph has %d nodes, not %d", nodes, 2*familyJobs)
+	request := fmt.Sprintf("GET /api/v1/lineage?nodeId=job:bench:job_%d_100", family)
+	took, err := stopwatch(func() error { return l.call(ctx, request, nil, nil) })
+	var answer struct{ Graph []struct{} }
+	if err = cmp.Or(err, l.call(ctx, request, nil, &answer)); err == nil && len(answer.Graph) != 2*familyJobs {
+		err = fmt.Errorf("the graph has %d nodes, not %d", len(answer.Graph), 2*familyJobs)
 	}
 	return took, err
-}
-
-func (l *lineageLoad) call(ctx context.Context, method, path string, body []byte, want int) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, method, l.address+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	response, err := l.client.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != want {
-		err = fmt.Errorf("%s %s: %s %.300s", method, path, response.Status, answer)
-	}
-	return answer, err
 }
 
 // inParallel shares count pieces of work among the clients.
