@@ -14,40 +14,58 @@ import (
 	"dag_engine/internal/client"
 )
 
-func TestFiftyStartsAtOnce(t *testing.T) {
+const manyStarts = 50
+
+func TestFiftyStartsOfOneKey(t *testing.T) {
+	withAndWithoutServer(t, func(t *testing.T, s studio) {
+		race(t, s, members{"action": "start", "name": "count", "suffix": "today"}, 1)
+	})
+}
+
+func TestFiftyDefaultStarts(t *testing.T) {
+	withAndWithoutServer(t, func(t *testing.T, s studio) { race(t, s, members{"action": "start", "name": "count"}, manyStarts) })
+}
+
+// race makes one request from many processes at once, and expects a number of runs.
+func race(t *testing.T, s studio, request members, runs int) {
+	s.shelve("count", `{"key": "count", "nodes": [{"id": "a", "command": "echo {{key}} >>launches"}]}`)
+	var racers []*process
+	for range manyStarts {
+		racers = append(racers, s.request(request))
+	}
+	keys, fresh := map[string]string{}, 0
+	for _, racer := range racers {
+		answer := s.answerOf(racer, 0)
+		if keys[answer.RunID] = answer.Key; !*answer.Reused {
+			fresh++
+		}
+	}
+	for id := range keys {
+		s.awaitNode(id, "a", "completed")
+	}
+	launches := s.read("launches")
+	if len(keys) != runs || fresh != runs || len(s.runs()) != runs || strings.Count(launches, "\n") != runs {
+		t.Fatalf("%d fresh starts of %v launched:\n%s", fresh, keys, launches)
+	}
+	for _, key := range keys {
+		if !strings.Contains(launches, key+"\n") {
+			t.Errorf("no node was given the key %s", key)
+		}
+	}
+}
+
+func TestTheExampleGraph(t *testing.T) {
 	t.Parallel()
-	const starts = 50
-	for name, runs := range map[string]int{"of one key": 1, "by default": starts} {
-		t.Run(name, func(t *testing.T) {
-			s := newStudio(t)
-			s.write("count.json", `{"key": "count", "nodes": [{"id": "a", "command": "echo {{key}} >>launches"}]}`)
-			s.exits(0, "library", "save", "count", "count.json")
-			request := members{"action": "start", "name": "count"}
-			if runs == 1 {
-				request["suffix"] = "today"
-			}
-			var racers []*process
-			for range starts {
-				racers = append(racers, s.request(request))
-			}
-			keys, fresh := map[string]string{}, 0
-			for _, racer := range racers {
-				answer := s.answerOf(racer, 0)
-				if keys[answer.RunID] = answer.Key; !*answer.Reused {
-					fresh++
-				}
-			}
-			s.check(eventually(s.deserted))
-			launches := s.read("launches")
-			if len(keys) != runs || fresh != runs || len(s.runs()) != runs || strings.Count(launches, "\n") != runs {
-				t.Fatalf("%d fresh starts of %v launched:\n%s", fresh, keys, launches)
-			}
-			for _, key := range keys {
-				if !strings.Contains(launches, key+"\n") {
-					t.Errorf("no node was given the key %s", key)
-				}
-			}
-		})
+	s := newStudio(t)
+	example, err := os.ReadFile(s.source("../examples/graphs/release-notes.json"))
+	s.check(err)
+	s.shelve("release-notes", strings.ReplaceAll(string(example), "/tmp/", ""))
+	s.write("config.yaml", `{default_agent: scribe, agents: {scribe: {command: [/bin/sh, -c, "cat release-notes.commits >release-notes.md; echo saved"]}}}`)
+	s.write("bin/git", "#!/bin/sh\necho a commit")
+	s.check(os.Chmod(s.path("bin/git"), 0o700))
+	s.exits(0, "library", "start", "release-notes", "--suffix", "")
+	if notes := s.read("release-notes.md"); notes != "a commit\n" {
+		t.Errorf("the notes are %q", notes)
 	}
 }
 

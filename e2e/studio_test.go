@@ -30,7 +30,7 @@ func newStudio(t *testing.T) studio {
 	}
 	s.write("config.yaml", fmt.Sprintf("default_agent: fake\nmax_agents: 50\nagents: {plain: {command: [%[1]q]}, fake: {preset: claude, command: [%[1]q]}}", s.source("graphs/agent.sh")))
 	s.extraEnv = []string{"PATH=" + s.path("bin"), "DAG_ENGINE_CONFIG=" + s.path("config.yaml")}
-	s.exits(0, "library", "save", "nightly-audit", s.source("../examples/graphs/nightly-audit.json"))
+	s.exits(0, "library", "save", "nightly-audit", s.source("graphs/nightly-audit.json"))
 	return s
 }
 
@@ -54,6 +54,12 @@ func (s studio) serve(flags ...string) {
 	s.check(os.Mkdir(s.path("dags"), 0o700))
 	address := s.startServer(flags...).url
 	s.extraEnv = append(s.extraEnv, "DAG_ENGINE_URL="+address, "DAG_ENGINE_DB=/dev/null/none")
+}
+
+// shelve puts a graph in the studio's library, which is also its server's.
+func (s studio) shelve(name, graph string) {
+	s.check(os.MkdirAll(s.path(".omo/dags"), 0o700))
+	s.write(".omo/dags/"+name+".json", graph)
 }
 
 // source is the absolute path of a file of this package.

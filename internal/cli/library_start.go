@@ -21,8 +21,8 @@ func (a *app) libraryStartCommand() *cobra.Command {
 		Long: `Run a stored graph and watch it.
 
 Each start is a new run, unless --suffix gives a key that already has one.`,
-		Example: `  dag_engine library start nightly-audit
-  dag_engine library start nightly-audit --suffix 20260818 --json`,
+		Example: `  dag_engine library start release-notes
+  dag_engine library start release-notes --suffix v2 --json`,
 		Args:              takes(1, 1),
 		ValidArgsFunction: byPosition(completeGraphs),
 	}

@@ -21,7 +21,7 @@ func (a *app) workflowCommand() *cobra.Command {
 
 The actions are start, load, snapshot, attach, wait, cancel, retry, amend and send.
 A run that is started or reopened carries on in a process of its own.`,
-		Example: `  echo '{"action": "start", "name": "nightly-audit"}' | dag_engine workflow`,
+		Example: `  echo '{"action": "start", "name": "release-notes"}' | dag_engine workflow`,
 		Args:    takes(0, 0),
 		RunE: a.anywhere(func(ctx context.Context, _ []string) error {
 			return a.printAnswer(library.OrRefusal(a.workflowFromStdin(ctx)))

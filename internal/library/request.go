@@ -110,7 +110,7 @@ func explain(err error) error {
 	}
 	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok || mismatch.Field == "" {
-		return refusef(InvalidArguments, `the request must be an object, such as {"action": "start", "name": "nightly-audit"}`)
+		return refusef(InvalidArguments, `the request must be an object, such as {"action": "start", "name": "release-notes"}`)
 	}
 	wanted := map[reflect.Kind]string{reflect.String: "text", reflect.Bool: "true or false", reflect.Slice: "a list"}
 	return refusef(InvalidArguments, "%s must be %s, not a JSON %s", mismatch.Field, wanted[mismatch.Type.Kind()], mismatch.Value)
