@@ -7,6 +7,7 @@ import (
 
 	"dag_engine/internal/config"
 	"dag_engine/internal/dag"
+	"dag_engine/internal/db"
 )
 
 // Check returns the problems of a valid DAG that only the settings can show.
@@ -25,5 +26,5 @@ func Check(d *dag.DAG, path string, settings config.Config) (problems dag.Proble
 	for step := range d.AllSteps() {
 		checkPool(step.Pool)
 	}
-	return slices.Concat(problems, checkPrompts(d, path, settings.Agents), checkFunctions(d, path), checkCache(d, path, settings))
+	return slices.Concat(problems, checkPrompts(d, path, settings.Agents, db.IsURL(settings.DB)), checkFunctions(d, path), checkCache(d, path, settings))
 }

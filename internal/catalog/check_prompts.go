@@ -12,14 +12,14 @@ import (
 )
 
 // checkPrompts finds the agents, categories and skills that are missing, each once.
-func checkPrompts(d *dag.DAG, path string, settings config.Agents) (problems dag.Problems) {
+func checkPrompts(d *dag.DAG, path string, settings config.Agents, inCluster bool) (problems dag.Problems) {
 	onPath, reported := map[string]bool{}, map[string]bool{}
 	for step := range d.AllSteps() {
 		if step.Prompt == nil {
 			continue
 		}
-		// A labelled worker has programs and folders of its own.
-		elsewhere := step.Worker != "" || d.Worker != ""
+		// A worker has programs and folders of its own.
+		elsewhere := inCluster || step.Worker != "" || d.Worker != ""
 		_, noAgent := agent.Choose(*step.Prompt, settings, func(program string) bool {
 			if elsewhere || !strings.Contains(program, "/") && sets(d, step, "PATH") {
 				return true // only the attempt can tell
