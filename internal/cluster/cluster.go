@@ -134,13 +134,12 @@ func (c *chore) do(ctx context.Context, work func(context.Context) error) bool {
 }
 
 // insist repeats work until it succeeds or ctx ends.
-func (c *Cluster) insist(ctx context.Context, what string, work func(context.Context) error) bool {
+func (c *Cluster) insist(ctx context.Context, what string, work func(context.Context) error) {
 	for task := (chore{log: c.log, what: what}); ctx.Err() == nil; sleep(ctx, pollInterval) {
 		if task.do(ctx, work) {
-			return true
+			return
 		}
 	}
-	return false
 }
 
 func sleep(ctx context.Context, length time.Duration) {
