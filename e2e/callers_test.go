@@ -86,8 +86,9 @@ func TestMCP(t *testing.T) {
 		call("get_run", members{"run_id": id}, false, `"stdout_bytes":100006`)
 		call("get_run", members{"run_id": "--help"}, true, "--help")
 		call("get_logs", members{"run_id": id, "step": "say"}, false, "[34470 earlier bytes are left out]")
-		if strings.HasSuffix(t.Name(), "/alone") { // The lineage command reads only a database.
-			call("get_lineage", members{"dataset": "out.csv", "upstream": true}, false, "loud.say")
-		}
+		call("get_lineage", members{"dataset": "out.csv", "upstream": true}, false, "loud.say")
+		call("get_lineage", members{"dataset": "other.csv"}, true, "no dataset")
+		s.exits(0, "lineage", "out.csv")
+		s.exits(2, "lineage", "other.csv")
 	})
 }

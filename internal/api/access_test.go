@@ -30,7 +30,7 @@ var weakestRole = map[string]auth.Role{
 	"GET /api/runs/{id}/steps/{step}/attempts": auth.Viewer, "GET /api/ws/dagruns": auth.Viewer,
 	"GET /api/scheduler/status": auth.Viewer, "GET /api/workers": auth.Viewer, "GET /api/functions/{id}": auth.Viewer,
 	"GET /api/openapi.json": auth.Viewer, "GET /metrics": auth.Viewer,
-	"GET /api/library": auth.Viewer, "GET /api/library/{name}": auth.Viewer,
+	"GET /api/lineage": auth.Viewer, "GET /api/library": auth.Viewer, "GET /api/library/{name}": auth.Viewer,
 	"POST /api/workflow": auth.Viewer, // and more, by action
 
 	"POST /api/dags/{name}/run": auth.Operator, "POST /api/dags/{name}/pause": auth.Operator,

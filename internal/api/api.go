@@ -69,7 +69,7 @@ func New(ctx context.Context, options Options) *API {
 	a.feed = newFeed(a.store, a.Folder)
 	go a.feed.run(ctx)
 
-	a.routes = slices.Concat(a.dagRoutes(), a.sourceRoutes(), a.runRoutes(), a.logRoutes(), functionRoutes(), a.libraryRoutes(), a.accessRoutes(), a.serverRoutes())
+	a.routes = slices.Concat(a.dagRoutes(), a.sourceRoutes(), a.runRoutes(), a.logRoutes(), functionRoutes(), a.libraryRoutes(), a.lineageRoutes(), a.accessRoutes(), a.serverRoutes())
 	for _, r := range a.routes {
 		a.mux.Handle(r.method+" "+r.path, a.guard(r.needs, r.handle))
 	}

@@ -57,8 +57,8 @@ func (r *Reader) Search(s Search) ([]Match, error) {
 	})
 }
 
-// Named returns the datasets that have a name, in whichever namespace.
-func (r *Reader) Named(name string) ([]ID, error) {
+// named returns the datasets that have a name, in whichever namespace.
+func (r *Reader) named(name string) ([]ID, error) {
 	return db.All(r.tx.Query(`SELECT namespace, name FROM lineage_datasets
 		WHERE namespace IN (SELECT name FROM lineage_entries WHERE kind = $1) AND name = $2 AND NOT hidden ORDER BY namespace`,
 		string(Namespaces), name), scanID)

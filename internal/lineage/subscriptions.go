@@ -84,13 +84,9 @@ func spellings(tx *db.Tx, dataset ID) (all []string, err error) {
 	return slices.Compact(all), err
 }
 
-// Awaits reports whether a write to the dataset would count for the subscription.
-func (s Subscription) Awaits(tx *db.Tx, dataset ID) (bool, error) {
-	known, err := spellings(tx, dataset)
-	for _, uri := range s.Datasets {
-		if slices.ContainsFunc(uriSpellings(uri), func(spelling string) bool { return slices.Contains(known, spelling) }) {
-			return true, err
-		}
-	}
-	return false, err
+// awaits reports whether a write to a dataset with these spellings would count for the subscription.
+func (s Subscription) awaits(known []string) bool {
+	return slices.ContainsFunc(s.Datasets, func(uri string) bool {
+		return slices.ContainsFunc(uriSpellings(uri), func(spelling string) bool { return slices.Contains(known, spelling) })
+	})
 }

@@ -17,8 +17,18 @@ type subscriber struct {
 	lineage.Subscription
 }
 
-// SubscriptionOf returns what a DAG waits for under a server whose runs start in workDir.
-func SubscriptionOf(d *dag.DAG, workDir string) lineage.Subscription {
+// Subscriptions are those of the valid DAGs that have on_update.
+func Subscriptions(entries []catalog.Entry, workDir string) (all []lineage.Subscription) {
+	for _, entry := range entries {
+		if entry.DAG != nil && entry.DAG.OnUpdate != nil {
+			all = append(all, subscriptionOf(entry.DAG, workDir))
+		}
+	}
+	return all
+}
+
+// subscriptionOf returns what a DAG waits for under a server whose runs start in workDir.
+func subscriptionOf(d *dag.DAG, workDir string) lineage.Subscription {
 	s := lineage.Subscription{DAG: d.Name}
 	if d.OnUpdate == nil {
 		return s
@@ -51,7 +61,7 @@ func (s *Scheduler) subscribe(tx *db.Tx) (map[string]subscriber, error) {
 		delete(unmatched, entry.Name)
 		wanted := stored
 		if entry.DAG != nil {
-			wanted = SubscriptionOf(entry.DAG, s.workDir)
+			wanted = subscriptionOf(entry.DAG, s.workDir)
 			wanted.Folder = folder
 		}
 		if len(wanted.Datasets)+len(stored.Datasets) > 0 && !wanted.Equal(stored) {

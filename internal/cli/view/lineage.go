@@ -7,17 +7,8 @@ import (
 	"dag_engine/internal/run"
 )
 
-// Lineage is what lies each way from a node. A way that was not asked for is nil.
-type Lineage struct {
-	Node       string          `json:"node"`
-	Upstream   []*lineage.Node `json:"upstream,omitzero"`
-	Downstream []*lineage.Node `json:"downstream,omitzero"`
-	// Triggers names, by the id of a dataset, the DAGs that its updates start.
-	Triggers map[string][]string `json:"triggers,omitempty"`
-}
-
 // Lineage draws a tree for each way, of at most depth jobs from its root to a leaf.
-func (st Style) Lineage(l Lineage, depth int) string {
+func (st Style) Lineage(l lineage.Trace, depth int) string {
 	var trees []string
 	draw := func(title string, nodes []*lineage.Node, next func(*lineage.Node) []string) {
 		if nodes != nil {
