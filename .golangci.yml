@@ -33,11 +33,11 @@ linters:
             - {pkg: dag_engine/internal/emit, desc: *rows}
             - {pkg: dag_engine/internal/runner, desc: *rows}
         engine:
-          files: ["**/internal/{engine,store,lineage,executor,catalog,auth,run,db,agent,registry,dag,config,client,cron,openlineage}/**"]
+          files: ["**/internal/{engine,store,lineage,executor,catalog,auth,run,db,agent,registry,dag,config,client,cron,openlineage,human}/**"]
           deny:
             - {pkg: dag_engine/internal/engine, desc: *rows}
         services:
-          files: ["**/internal/{store,lineage,executor,catalog,auth,run,db,agent,registry,dag,config,client,cron,openlineage}/**"]
+          files: ["**/internal/{store,lineage,executor,catalog,auth,run,db,agent,registry,dag,config,client,cron,openlineage,human}/**"]
           deny:
             - {pkg: dag_engine/internal/store, desc: *rows}
             - {pkg: dag_engine/internal/lineage, desc: *rows}
@@ -45,7 +45,7 @@ linters:
             - {pkg: dag_engine/internal/catalog, desc: *rows}
             - {pkg: dag_engine/internal/auth, desc: *rows}
         core:
-          files: ["**/internal/{run,db,agent,registry,dag,config,client,cron,openlineage}/**"]
+          files: ["**/internal/{run,db,agent,registry,dag,config,client,cron,openlineage,human}/**"]
           deny:
             - {pkg: dag_engine/internal/run$, desc: *rows}
             - {pkg: dag_engine/internal/db, desc: *rows}
@@ -58,7 +58,7 @@ linters:
             - {pkg: dag_engine/internal/config, desc: *rows}
             - {pkg: dag_engine/internal/client, desc: *rows}
         leaves:
-          files: ["**/internal/{cron,openlineage}/**"]
+          files: ["**/internal/{cron,openlineage,human}/**"]
           deny:
             - {pkg: dag_engine/, desc: *rows}
         pure:

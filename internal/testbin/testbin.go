@@ -42,7 +42,7 @@ func program(name string) func(testing.TB) string {
 
 // build keeps the binary in the checkout, so that Go links it only after a change.
 func build(name string) (string, error) {
-	root, err := goTool("", "list", "-m", "-f", "{{.Dir}}")
+	root, err := goTool("", "list", "-m", "-f", "{{.Dir}}", "dag_engine") // by name, since the caller may be in desktop/
 	if err != nil {
 		return "", err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"dag_engine/internal/cli/follow"
 	"dag_engine/internal/client"
+	"dag_engine/internal/human"
 	"dag_engine/internal/run"
 )
 
@@ -41,7 +42,7 @@ func (b *board) update(r *client.Run) {
 				b.places[s.Name] = len(b.places)
 			}
 			b.steps = append(b.steps, s)
-			b.widest = max(b.widest, width(oneLine(s.Label())))
+			b.widest = max(b.widest, width(human.OneLine(s.Label())))
 		}
 	}
 	if len(b.steps) > known {
@@ -106,7 +107,7 @@ func (b *board) stepRows(c choice, unfinished []*heldLine, columns int, now time
 		text := note(s, now)
 		for _, h := range unfinished {
 			if h.step.Number == s.Number {
-				text = join(" · ", text, clean(h.text, false))
+				text = human.Join(" · ", text, human.Clean(h.text, false))
 			}
 		}
 		rows = append(rows, clip(b.stepRow(s, text, columns, now), columns-1))
@@ -134,14 +135,14 @@ func (b *board) stepRow(s follow.Step, text string, columns int, now time.Time) 
 		tint = lookOf(s.Status).tint
 	default:
 	}
-	took := padLeft(elapsed(s.StartedAt, s.FinishedAt, now), len("59m59s"))
+	took := padLeft(human.Elapsed(s.StartedAt, s.FinishedAt, now), len("59m59s"))
 	return strings.TrimRight(mark+" "+name+" "+took+"  "+b.style.paint(tint, text), " ")
 }
 
 // name is a step's label in a column that takes at most a third of the screen.
 func (b *board) name(s follow.Step, columns int) string {
 	room := min(b.widest, max(columns/3, 4))
-	return padRight(clip(oneLine(s.Label()), room), room)
+	return padRight(clip(human.OneLine(s.Label()), room), room)
 }
 
 func spinner(now time.Time) string {
@@ -170,7 +171,7 @@ func (b *board) progress(columns int, now time.Time) string {
 	}
 	of := fmt.Sprintf("/%d", total)
 	figures := padLeft(fmt.Sprint(ended), len(of)-1) + of
-	figures = join("  ", figures, elapsed(notBefore(b.run.StartedAt, b.since), nil, now), failures)
+	figures = human.Join("  ", figures, human.Elapsed(notBefore(b.run.StartedAt, b.since), nil, now), failures)
 
 	length := min(columns/3, 30)
 	filled := length * ended / max(total, 1)
@@ -178,7 +179,7 @@ func (b *board) progress(columns int, now time.Time) string {
 	if length < 6 {
 		bar = ""
 	}
-	row := join("  ", bar, figures, b.style.paint(bold, b.run.DAG))
+	row := human.Join("  ", bar, figures, b.style.paint(bold, b.run.DAG))
 	if withID := row + " " + b.style.paint(faint, client.ShortID(b.run.ID)); width(withID) < columns {
 		return withID
 	}

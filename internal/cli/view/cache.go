@@ -1,6 +1,9 @@
 package view
 
-import "dag_engine/internal/engine"
+import (
+	"dag_engine/internal/engine"
+	"dag_engine/internal/human"
+)
 
 // Forecasts is a table of what a run would do with the steps that have cache, and why.
 func (st Style) Forecasts(forecasts []engine.Forecast) string {
@@ -9,7 +12,7 @@ func (st Style) Forecasts(forecasts []engine.Forecast) string {
 	}
 	rows := make([][]string, len(forecasts))
 	for i, f := range forecasts {
-		rows[i] = []string{oneLine(f.Step), f.Verdict, oneLine(f.Why)}
+		rows[i] = []string{human.OneLine(f.Step), f.Verdict, human.OneLine(f.Why)}
 	}
 	return "\n" + st.table([]string{"STEP", "CACHE", "WHY"}, rows)
 }

@@ -9,6 +9,7 @@ import (
 
 	"dag_engine/internal/client"
 	"dag_engine/internal/dag"
+	"dag_engine/internal/human"
 )
 
 // DAGs is a table of DAGs with their schedules and latest runs.
@@ -17,21 +18,21 @@ func (st Style) DAGs(dags []client.DAG) string {
 	for i, d := range dags {
 		last := st.paint(faint, "never")
 		if d.LastRun != nil {
-			last = join(" ", padRight(st.status(d.LastRun.Status), width("⊘ cancelled")), clock(d.LastRun.StartedAt))
+			last = human.Join(" ", padRight(st.status(d.LastRun.Status), width("⊘ cancelled")), human.Clock(d.LastRun.StartedAt))
 		}
-		remark := clip(oneLine(d.Description), longestRemark)
+		remark := clip(human.OneLine(d.Description), longestRemark)
 		if problems := d.Validation.Errors; len(problems) > 0 {
-			remark = st.paint(red, clip("invalid: "+oneLine(problems[0].Message), longestRemark))
+			remark = st.paint(red, clip("invalid: "+human.OneLine(problems[0].Message), longestRemark))
 		}
-		schedule := oneLine(join("; ", strings.Join(d.Schedule, "; "), awaited(d.OnUpdate)))
+		schedule := human.OneLine(human.Join("; ", strings.Join(d.Schedule, "; "), awaited(d.OnUpdate)))
 		if schedule == "" && d.Validation.Valid {
 			schedule = st.paint(faint, "manual")
 		}
-		next := clock(d.NextRun)
+		next := human.Clock(d.NextRun)
 		if d.Paused {
 			next = st.paint(yellow, "paused")
 		}
-		rows[i] = []string{oneLine(d.Name), oneLine(d.Group), schedule, next, last, remark}
+		rows[i] = []string{human.OneLine(d.Name), human.OneLine(d.Group), schedule, next, last, remark}
 	}
 	return st.table([]string{"DAG", "GROUP", "SCHEDULE", "NEXT RUN", "LAST RUN", "DESCRIPTION"}, rows)
 }
@@ -56,7 +57,7 @@ func (st Style) Stages(path string, stages [][]string) string {
 		steps += len(stage)
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s: %s\n", st.paint(bold, oneLine(path)), count(steps, "step"))
+	fmt.Fprintf(&b, "%s: %s\n", st.paint(bold, human.OneLine(path)), human.Count(steps, "step"))
 	for i, stage := range stages[:min(len(stages), mostStages)] {
 		names := strings.Join(stage[:min(len(stage), mostNames)], ", ")
 		if len(stage) > mostNames {
@@ -68,7 +69,7 @@ func (st Style) Stages(path string, stages [][]string) string {
 		fmt.Fprintf(&b, "%3d. %s\n", i+1, names)
 	}
 	if len(stages) > mostStages {
-		fmt.Fprintf(&b, "     and %s\n", count(len(stages)-mostStages, "more stage"))
+		fmt.Fprintf(&b, "     and %s\n", human.Count(len(stages)-mostStages, "more stage"))
 	}
 	return b.String()
 }
@@ -78,7 +79,7 @@ func (st Style) Plan(d *dag.DAG, params map[string]string, stages [][]string) st
 	var b strings.Builder
 	fmt.Fprintf(&b, "Dry run of %s: nothing is started or recorded.\n", st.paint(bold, d.Name))
 	for _, name := range slices.Sorted(maps.Keys(params)) {
-		fmt.Fprintf(&b, "  %s=%s\n", name, quote(oneLine(params[name])))
+		fmt.Fprintf(&b, "  %s=%s\n", name, quote(human.OneLine(params[name])))
 	}
 	var rows [][]string
 	addHandler := func(hook dag.Hook) {
@@ -114,5 +115,5 @@ func work(step *dag.Step) string {
 	if more {
 		first += " …"
 	}
-	return oneLine(join(" ", kind, first, Command(step.Args...)))
+	return human.OneLine(human.Join(" ", kind, first, Command(step.Args...)))
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+
+	"dag_engine/internal/human"
 )
 
 // lastWordsLines is how many lines of a failed step's log are repeated.
@@ -18,7 +20,7 @@ func (st Style) LastWords(step, stream string, tail []byte) string {
 	var b strings.Builder
 	b.WriteString("\n  " + st.paint(bold, step) + st.paint(faint, ", end of "+stream+":") + "\n")
 	for _, line := range lines[max(len(lines)-lastWordsLines, 0):] {
-		b.WriteString("  " + st.paint(red, "│") + " " + clean(line, st.Color) + "\n")
+		b.WriteString("  " + st.paint(red, "│") + " " + human.Clean(line, st.Color) + "\n")
 	}
 	return b.String()
 }

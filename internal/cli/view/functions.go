@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"dag_engine/internal/client"
+	"dag_engine/internal/human"
 )
 
 // Functions is the table of a registry.
 func (st Style) Functions(functions []client.Function) string {
 	rows := make([][]string, len(functions))
 	for i, f := range functions {
-		rows[i] = []string{oneLine(f.ID), oneLine(f.Description)}
+		rows[i] = []string{human.OneLine(f.ID), human.OneLine(f.Description)}
 	}
 	return st.table([]string{"FUNCTION", "DESCRIPTION"}, rows)
 }
@@ -25,8 +26,8 @@ func (st Style) Function(f client.Function) string {
 		{"uses", strings.Join(f.UsesFunctions, ", ")}, {"through those", strings.Join(indirect, ", ")}, {"types", strings.Join(f.UsesTypes, ", ")},
 	} {
 		if row[1] != "" {
-			rows = append(rows, []string{row[0], oneLine(row[1])})
+			rows = append(rows, []string{row[0], human.OneLine(row[1])})
 		}
 	}
-	return st.table([]string{"FUNCTION", oneLine(f.ID)}, rows)
+	return st.table([]string{"FUNCTION", human.OneLine(f.ID)}, rows)
 }

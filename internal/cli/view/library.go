@@ -6,23 +6,24 @@ import (
 
 	"dag_engine/internal/client"
 	"dag_engine/internal/dag"
+	"dag_engine/internal/human"
 )
 
 // Library is a table of stored graphs.
 func (st Style) Library(list client.StoredGraphList) string {
 	if len(list.Graphs) == 0 {
-		return "No graphs in " + oneLine(strings.Join(list.Folders, ", ")) + ".\n"
+		return "No graphs in " + human.OneLine(strings.Join(list.Folders, ", ")) + ".\n"
 	}
 	rows := make([][]string, len(list.Graphs))
 	for i, graph := range list.Graphs {
-		nodes, remark := "", clip(oneLine(graph.Title), longestRemark)
+		nodes, remark := "", clip(human.OneLine(graph.Title), longestRemark)
 		if graph.Nodes > 0 {
 			nodes = strconv.Itoa(graph.Nodes)
 		}
 		if problems := graph.Validation.Errors; len(problems) > 0 {
-			remark = st.paint(red, clip("cannot start: "+oneLine(problems[0].Message), longestRemark))
+			remark = st.paint(red, clip("cannot start: "+human.OneLine(problems[0].Message), longestRemark))
 		}
-		rows[i] = []string{graph.Name, nodes, oneLine(graph.File), remark}
+		rows[i] = []string{graph.Name, nodes, human.OneLine(graph.File), remark}
 	}
 	return st.table([]string{"GRAPH", "NODES", "FILE", "TITLE"}, rows)
 }
@@ -33,9 +34,9 @@ func (st Style) GraphSource(graph client.StoredGraph, onTerminal bool) string {
 		return graph.Source
 	}
 	var b strings.Builder
-	b.WriteString(st.paint(faint, oneLine(graph.File)) + "\n")
+	b.WriteString(st.paint(faint, human.OneLine(graph.File)) + "\n")
 	for line := range strings.Lines(graph.Source) {
-		b.WriteString(clean([]byte(line), false) + "\n")
+		b.WriteString(human.Clean([]byte(line), false) + "\n")
 	}
 	return b.String()
 }

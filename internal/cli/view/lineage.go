@@ -3,6 +3,7 @@ package view
 import (
 	"strings"
 
+	"dag_engine/internal/human"
 	"dag_engine/internal/lineage"
 	"dag_engine/internal/run"
 )
@@ -90,21 +91,21 @@ func (t *lineageTree) label(id string) string {
 	job, isJob := t.nodes[id].Data.(*lineage.JobSummary)
 	if !isJob {
 		dataset := t.nodes[id].Data.(*lineage.DatasetSummary)
-		label := oneLine(dataset.Name)
+		label := human.OneLine(dataset.Name)
 		if !strings.Contains(dataset.Name, "://") {
-			label += t.paint(faint, "  in "+oneLine(dataset.Namespace))
+			label += t.paint(faint, "  in "+human.OneLine(dataset.Namespace))
 		}
 		if dags := t.triggers[id]; len(dags) > 0 {
-			label += "  triggers " + t.paint(bold, oneLine(strings.Join(dags, ", ")))
+			label += "  triggers " + t.paint(bold, human.OneLine(strings.Join(dags, ", ")))
 		}
 		return label
 	}
-	label := "job " + t.paint(bold, oneLine(job.Name))
+	label := "job " + t.paint(bold, human.OneLine(job.Name))
 	if latest := job.LatestRun; latest != nil {
 		status := map[lineage.State]run.Status{
 			lineage.Running: run.Running, lineage.Completed: run.Success, lineage.Failed: run.Failed, lineage.Aborted: run.Cancelled,
 		}[latest.State]
-		label += "  " + t.mark(string(status)) + " " + strings.ToLower(string(latest.State)) + " " + clock(&latest.UpdatedAt)
+		label += "  " + t.mark(string(status)) + " " + strings.ToLower(string(latest.State)) + " " + human.Clock(&latest.UpdatedAt)
 	}
 	return label
 }

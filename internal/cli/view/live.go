@@ -9,6 +9,7 @@ import (
 
 	"dag_engine/internal/cli/follow"
 	"dag_engine/internal/client"
+	"dag_engine/internal/human"
 	"dag_engine/internal/run"
 )
 
@@ -67,7 +68,7 @@ func (l *Live) Output(s follow.Step, stream client.Stream, piece []byte) bool {
 // Omitted implements follow.Display.
 func (l *Live) Omitted(s follow.Step, _ client.Stream, bytes int64) {
 	l.lines.releaseStep(s)
-	l.remark(s, faint, "… "+size(bytes)+" not shown; the log has it all")
+	l.remark(s, faint, "… "+human.Size(bytes)+" not shown; the log has it all")
 }
 
 // Ended implements follow.Display. The board forgets earlier attempts, so their
@@ -130,7 +131,7 @@ func (l *Live) drawBoard(shown choice) {
 func (l *Live) print(from origin, text []byte) {
 	prefix := l.prefix(from.step)
 	for line := range bytes.Lines(text) {
-		l.screen.print(prefix+clean(line, l.style.Color), l.columns)
+		l.screen.print(prefix+human.Clean(line, l.style.Color), l.columns)
 		if len(l.screen.scrolled) >= largestFrame {
 			l.columns, l.rows = l.screen.size()
 			l.drawBoard(l.board.choose(l.stepRows()))

@@ -9,6 +9,7 @@ import (
 
 	"dag_engine/internal/cli/follow"
 	"dag_engine/internal/client"
+	"dag_engine/internal/human"
 	"dag_engine/internal/run"
 )
 
@@ -76,7 +77,7 @@ func (p *Plain) Output(s follow.Step, stream client.Stream, piece []byte) bool {
 // Omitted implements follow.Display.
 func (p *Plain) Omitted(s follow.Step, _ client.Stream, bytes int64) {
 	p.lines.releaseStep(s)
-	p.Notice(oneLine(s.Label()) + ": " + size(bytes) + " not shown")
+	p.Notice(human.OneLine(s.Label()) + ": " + human.Size(bytes) + " not shown")
 }
 
 // Ended implements follow.Display.
@@ -140,7 +141,7 @@ func (p *Plain) print(from origin, text []byte) {
 	}
 	o := p.outletFor(from.stream)
 	p.use(o)
-	prefix := o.style.paint(stepTint(from.step.Number), "["+oneLine(from.step.Label())+"]") + " "
+	prefix := o.style.paint(stepTint(from.step.Number), "["+human.OneLine(from.step.Label())+"]") + " "
 	continuing := p.midLine != nil
 	for line := range bytes.Lines(text) {
 		if !continuing {

@@ -8,6 +8,7 @@ import (
 
 	"dag_engine/internal/cli/follow"
 	"dag_engine/internal/client"
+	"dag_engine/internal/human"
 	"dag_engine/internal/run"
 )
 
@@ -19,8 +20,8 @@ func (st Style) Runs(runs []client.Run, now time.Time) string {
 	rows := make([][]string, len(runs))
 	for i, r := range runs {
 		rows[i] = []string{
-			client.ShortID(r.ID), r.DAG, st.status(r.Status), r.Trigger, clock(r.StartedAt),
-			elapsed(r.StartedAt, r.FinishedAt, now), clip(runNote(&r), longestRemark),
+			client.ShortID(r.ID), r.DAG, st.status(r.Status), r.Trigger, human.Clock(r.StartedAt),
+			human.Elapsed(r.StartedAt, r.FinishedAt, now), clip(runNote(&r), longestRemark),
 		}
 	}
 	return st.table([]string{"RUN", "DAG", "STATUS", "TRIGGER", "STARTED", "TIME", "NOTE"}, rows)
@@ -30,31 +31,31 @@ func (st Style) Runs(runs []client.Run, now time.Time) string {
 func (st Style) Run(r *client.Run, now time.Time) string {
 	var params []string
 	for _, name := range slices.Sorted(maps.Keys(r.Params)) {
-		params = append(params, name+"="+quote(clip(oneLine(r.Params[name]), longestRemark)))
+		params = append(params, name+"="+quote(clip(human.OneLine(r.Params[name]), longestRemark)))
 	}
 	fields := [][2]string{
 		{"Run", r.ID},
 		{"DAG", r.DAG},
-		{"Status", join(": ", st.status(r.Status), runNote(r))},
+		{"Status", human.Join(": ", st.status(r.Status), runNote(r))},
 		{"Trigger", r.Trigger},
-		{"Key", oneLine(r.Key)},
+		{"Key", human.OneLine(r.Key)},
 		{"Params", strings.Join(params, " ")},
-		{"Started", clock(r.StartedAt)},
-		{"Time", elapsed(r.StartedAt, r.FinishedAt, now)},
+		{"Started", human.Clock(r.StartedAt)},
+		{"Time", human.Elapsed(r.StartedAt, r.FinishedAt, now)},
 	}
 	for _, u := range r.TriggeredBy {
 		update := u.Dataset + " by " + u.Job + " (run " + u.RunID + ")"
 		if u.Count > 1 {
-			update += ", the last of " + count(u.Count, "update")
+			update += ", the last of " + human.Count(u.Count, "update")
 		}
-		fields = append(fields, [2]string{"Updated", oneLine(update)})
+		fields = append(fields, [2]string{"Updated", human.OneLine(update)})
 	}
 	for _, warning := range r.Warnings {
-		fields = append(fields, [2]string{"Warning", oneLine(warning)})
+		fields = append(fields, [2]string{"Warning", human.OneLine(warning)})
 	}
 	var rows [][]string
 	for _, s := range follow.Steps(r) {
-		rows = append(rows, []string{s.Label(), st.status(s.Status), elapsed(s.StartedAt, s.FinishedAt, now), note(s, now)})
+		rows = append(rows, []string{s.Label(), st.status(s.Status), human.Elapsed(s.StartedAt, s.FinishedAt, now), note(s, now)})
 	}
 	return st.fields(fields...) + "\n" + st.table([]string{"STEP", "STATUS", "TIME", "NOTE"}, rows)
 }
@@ -63,23 +64,23 @@ func (st Style) Run(r *client.Run, now time.Time) string {
 func (st Style) Outcome(r *client.Run, since time.Time) string {
 	what := st.paint(bold, r.DAG) + " " + st.paint(lookOf(r.Status).tint, verb(r.Status))
 	if r.FinishedAt != nil && !r.FinishedAt.Before(since) {
-		what += " after " + elapsed(notBefore(r.StartedAt, since), r.FinishedAt, *r.FinishedAt)
+		what += " after " + human.Elapsed(notBefore(r.StartedAt, since), r.FinishedAt, *r.FinishedAt)
 	}
 	what += " " + st.paint(faint, "(run "+client.ShortID(r.ID)+")")
-	return st.mark(r.Status) + " " + join(": ", what, runNote(r)) + "\n"
+	return st.mark(r.Status) + " " + human.Join(": ", what, runNote(r)) + "\n"
 }
 
 // Warning is a line on something that did not stop the work.
 func (st Style) Warning(text string) string {
-	return st.paint(yellow, "warning:") + " " + oneLine(text) + "\n"
+	return st.paint(yellow, "warning:") + " " + human.OneLine(text) + "\n"
 }
 
 func runNote(r *client.Run) string {
 	tolerated := ""
 	if r.ToleratedFailures > 0 {
-		tolerated = count(r.ToleratedFailures, "failure") + " tolerated"
+		tolerated = human.Count(r.ToleratedFailures, "failure") + " tolerated"
 	}
-	return join("; ", oneLine(r.Message), tolerated)
+	return human.Join("; ", human.OneLine(r.Message), tolerated)
 }
 
 // verb is a status as it follows a name in a sentence.

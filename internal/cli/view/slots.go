@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"dag_engine/internal/human"
 )
 
 // Slots is a line for each slot, in a DAG's zone.
@@ -22,7 +24,7 @@ func (st Style) SlotHeading(slot time.Time, number, of int) string {
 
 // Backfilled sums up a backfill, in which so many of the slots were dealt with as done says.
 func (st Style) Backfilled(name, done string, runs, slots int) string {
-	text := fmt.Sprintf("%s: %s %s", st.paint(bold, name), done, count(runs, "slot"))
+	text := fmt.Sprintf("%s: %s %s", st.paint(bold, name), done, human.Count(runs, "slot"))
 	if slots > runs {
 		text += fmt.Sprintf("; left out %d with a success or a run under way", slots-runs)
 	}
@@ -35,5 +37,5 @@ func (st Style) PauseState(name string, paused bool, database string) string {
 	if paused {
 		verb = "Paused"
 	}
-	return fmt.Sprintf("%s %s in %s.\n", verb, st.paint(bold, oneLine(name)), database)
+	return fmt.Sprintf("%s %s in %s.\n", verb, st.paint(bold, human.OneLine(name)), database)
 }

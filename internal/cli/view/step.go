@@ -6,6 +6,7 @@ import (
 
 	"dag_engine/internal/cli/follow"
 	"dag_engine/internal/client"
+	"dag_engine/internal/human"
 	"dag_engine/internal/run"
 )
 
@@ -21,12 +22,12 @@ func (st Style) event(s follow.Step, now time.Time) string {
 	if run.Reason(s.Reason) == run.ReasonCached {
 		what = "is cached"
 	} else if s.FinishedAt != nil {
-		what += " after " + elapsed(s.StartedAt, s.FinishedAt, now)
+		what += " after " + human.Elapsed(s.StartedAt, s.FinishedAt, now)
 	}
 	if s.Attempts > 1 || s.Is(run.Retrying) {
 		what += fmt.Sprintf(" (attempt %d)", s.Attempts)
 	}
-	return st.mark(s.Status) + " " + oneLine(s.Label()) + " " + join(": ", what, join("; ", oneLine(s.Message), retryNote(s, now)))
+	return st.mark(s.Status) + " " + human.OneLine(s.Label()) + " " + human.Join(": ", what, human.Join("; ", human.OneLine(s.Message), retryNote(s, now)))
 }
 
 // note is what a row has to say about a step, besides its status and time.
@@ -35,15 +36,15 @@ func note(s follow.Step, now time.Time) string {
 	if s.Attempts > 1 || s.Is(run.Retrying) {
 		attempt = fmt.Sprintf("attempt %d", s.Attempts)
 	}
-	return join(" · ", itemNote(s), retryNote(s, now), attempt, oneLine(s.Message))
+	return human.Join(" · ", itemNote(s), retryNote(s, now), attempt, human.OneLine(s.Message))
 }
 
 func itemNote(s follow.Step) string {
 	switch {
 	case s.Item != nil:
-		return clip(oneLine(*s.Item), longestRemark)
+		return clip(human.OneLine(*s.Item), longestRemark)
 	case s.Instances != nil && s.Message == "":
-		return count(*s.Instances, "item")
+		return human.Count(*s.Instances, "item")
 	default:
 		return ""
 	}
@@ -55,7 +56,7 @@ func (st Style) question(runID string, s follow.Step) string {
 		return ""
 	}
 	answer := func(verb string) string { return Command("dag_engine", verb, client.ShortID(runID), s.Name) }
-	return fmt.Sprintf("%s %s asks: %s\n  %s   or   %s", st.mark(s.Status), oneLine(s.Label()), oneLine(s.Message), answer("approve"), answer("reject"))
+	return fmt.Sprintf("%s %s asks: %s\n  %s   or   %s", st.mark(s.Status), human.OneLine(s.Label()), human.OneLine(s.Message), answer("approve"), answer("reject"))
 }
 
 func retryNote(s follow.Step, now time.Time) string {
@@ -63,7 +64,7 @@ func retryNote(s follow.Step, now time.Time) string {
 	case !s.Is(run.Retrying):
 		return ""
 	case s.RetryAt != nil && s.RetryAt.Sub(now) > time.Second/2:
-		return "retrying in " + countdown(s.RetryAt.Sub(now))
+		return "retrying in " + human.Countdown(s.RetryAt.Sub(now))
 	default:
 		return "retrying"
 	}

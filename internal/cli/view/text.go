@@ -1,10 +1,7 @@
 package view
 
 import (
-	"fmt"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/clipperhouse/displaywidth"
 )
@@ -28,90 +25,4 @@ func padRight(text string, columns int) string {
 
 func padLeft(text string, columns int) string {
 	return strings.Repeat(" ", max(columns-width(text), 0)) + text
-}
-
-// oneLine makes text from a file or a step safe to put in a row.
-func oneLine(text string) string {
-	return clean([]byte(strings.ReplaceAll(strings.TrimSpace(text), "\n", " ")), false)
-}
-
-// join is strings.Join without the empty parts.
-func join(separator string, parts ...string) string {
-	var b strings.Builder
-	for _, part := range parts {
-		if part != "" && b.Len() > 0 {
-			b.WriteString(separator)
-		}
-		b.WriteString(part)
-	}
-	return b.String()
-}
-
-// count is a number with its noun, such as "2 steps".
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
-// duration keeps two or three digits: 42ms, 4.2s, 4m02s, 4h02m.
-func duration(d time.Duration) string {
-	switch d = max(d, 0); {
-	case d < time.Second:
-		return fmt.Sprintf("%dms", d.Milliseconds())
-	case d < time.Minute:
-		return tenths(d)
-	case d < time.Hour:
-		return fmt.Sprintf("%dm%02ds", d/time.Minute, d%time.Minute/time.Second)
-	default:
-		return fmt.Sprintf("%dh%02dm", d/time.Hour, d%time.Hour/time.Minute)
-	}
-}
-
-func tenths(d time.Duration) string {
-	return fmt.Sprintf("%d.%ds", d/time.Second, d%time.Second/(time.Second/10))
-}
-
-// elapsed is the time from start to end or, for what is still going, to now.
-// It is empty for what has not started.
-func elapsed(start, end *time.Time, now time.Time) string {
-	switch {
-	case start == nil:
-		return ""
-	case end != nil:
-		return duration(end.Sub(*start))
-	case now.Sub(*start) < time.Second:
-		return tenths(max(now.Sub(*start), 0)) // Milliseconds would be a blur.
-	default:
-		return duration(now.Sub(*start))
-	}
-}
-
-// countdown rounds up, so that it reaches zero when the wait does.
-func countdown(d time.Duration) string {
-	seconds := (d + time.Second - 1).Truncate(time.Second)
-	if seconds < time.Minute {
-		return seconds.String()
-	}
-	return duration(seconds)
-}
-
-// clock is a moment in the reader's zone, or empty.
-func clock(t *time.Time) string {
-	if t == nil {
-		return ""
-	}
-	return t.Local().Format(time.DateTime)
-}
-
-func size(bytes int64) string {
-	switch {
-	case bytes < 1e3:
-		return fmt.Sprintf("%d B", bytes)
-	case bytes < 1e6:
-		return fmt.Sprintf("%.1f kB", float64(bytes)/1e3)
-	default:
-		return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
-	}
 }

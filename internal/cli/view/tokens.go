@@ -1,6 +1,9 @@
 package view
 
-import "dag_engine/internal/client"
+import (
+	"dag_engine/internal/client"
+	"dag_engine/internal/human"
+)
 
 // Tokens is a table of tokens.
 func (st Style) Tokens(tokens []client.Token) string {
@@ -9,7 +12,7 @@ func (st Style) Tokens(tokens []client.Token) string {
 	}
 	rows := make([][]string, len(tokens))
 	for i, token := range tokens {
-		rows[i] = []string{oneLine(token.Name), token.Role, oneLine(token.DAG), clock(&token.CreatedAt)}
+		rows[i] = []string{human.OneLine(token.Name), token.Role, human.OneLine(token.DAG), human.Clock(&token.CreatedAt)}
 	}
 	return st.table([]string{"TOKEN", "ROLE", "DAG", "CREATED"}, rows)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"dag_engine/internal/client"
+	"dag_engine/internal/human"
 )
 
 // Workers is a table of workers, and then one of the attempts that they hold or that wait for them.
@@ -12,14 +13,14 @@ func (st Style) Workers(list client.WorkerList) string {
 	var workers, attempts [][]string
 	add := func(worker string, held []client.HeldAttempt) {
 		for _, a := range held {
-			attempts = append(attempts, []string{client.ShortID(a.RunID), a.DAG, oneLine(a.Step), oneLine(a.Label), worker})
+			attempts = append(attempts, []string{client.ShortID(a.RunID), a.DAG, human.OneLine(a.Step), human.OneLine(a.Label), worker})
 		}
 	}
 	for _, w := range list.Workers {
 		workers = append(workers, []string{
-			oneLine(w.ID), w.Status, oneLine(strings.Join(w.Labels, " ")), fmt.Sprintf("%d/%d", len(w.Attempts), w.Slots), clock(&w.StartedAt),
+			human.OneLine(w.ID), w.Status, human.OneLine(strings.Join(w.Labels, " ")), fmt.Sprintf("%d/%d", len(w.Attempts), w.Slots), human.Clock(&w.StartedAt),
 		})
-		add(oneLine(w.ID), w.Attempts)
+		add(human.OneLine(w.ID), w.Attempts)
 	}
 	add("(waiting)", list.Waiting)
 

@@ -1,10 +1,12 @@
-package view
+package human
 
 import (
 	"bytes"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/clipperhouse/displaywidth"
 )
 
 const (
@@ -12,10 +14,10 @@ const (
 	tabStop = 8
 )
 
-// clean returns what a line would leave on a terminal of its own, as text that
+// Clean returns what a line would leave on a terminal of its own, as text that
 // cannot move the cursor or change a mode. Colours are kept if color is set, and
 // end with the line.
-func clean(line []byte, color bool) string {
+func Clean(line []byte, color bool) string {
 	line = bytes.TrimRight(line, "\r\n")
 	line = line[bytes.LastIndexByte(line, '\r')+1:] // A progress bar leaves its last state.
 
@@ -32,7 +34,8 @@ func clean(line []byte, color bool) string {
 				tinted, lastTint = true, len(out)
 			}
 		case r == '\t':
-			out = append(out, strings.Repeat(" ", tabStop-cells.Bytes(out[lastTab:])%tabStop)...)
+			column := displaywidth.Options{ControlSequences: true}.Bytes(out[lastTab:])
+			out = append(out, strings.Repeat(" ", tabStop-column%tabStop)...)
 			lastTab = len(out)
 		case r == '\b':
 			_, last := utf8.DecodeLastRune(out[max(lastTab, lastTint):])
@@ -43,7 +46,7 @@ func clean(line []byte, color bool) string {
 		line = line[n:]
 	}
 	if tinted {
-		out = append(out, resetTint...)
+		out = append(out, "\x1b[0m"...)
 	}
 	return string(out)
 }
