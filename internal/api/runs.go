@@ -46,7 +46,7 @@ func (a *API) runRoutes() []route {
 func (a *API) listRuns(r *http.Request) (client.RunList, error) {
 	p := parametersOf(r)
 	filter := store.Filter{
-		DAG: p.Get("dag"), Function: p.Get("function"), Cursor: p.Get("cursor"), Status: p.choice("status", run.RunStatuses()...),
+		DAG: p.Get("dag"), Function: p.Get("function"), Cursor: p.Get("cursor"), Status: p.choice("status", run.StatusesOfRuns()...),
 		Limit: int(p.number("limit", 0, 1, store.MaxLimit)), Offset: int(p.number("offset", 0, 0, math.MaxInt32)),
 	}
 	if p.number("cursor", 0, 0, math.MaxInt64); p.err != nil {

@@ -30,7 +30,7 @@ func (a *app) statusCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().VarP(numberFlag{&filter.Limit, 1}, "limit", "n", "list at most N runs")
-	addChoiceFlag(cmd, &filter.Status, "status", "list only runs with this status", run.RunStatuses()...)
+	addChoiceFlag(cmd, &filter.Status, "status", "list only runs with this status", run.StatusesOfRuns()...)
 	a.addJSONFlag(cmd)
 	return cmd
 }

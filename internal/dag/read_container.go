@@ -47,11 +47,12 @@ var container = form[*Container]{(*parser).container, func() schema { return any
 
 func (p *parser) container(v value) *Container {
 	var c Container
-	if isBlank(v.Node) {
+	switch {
+	case isBlank(v.Node):
 		return nil
-	} else if v.Kind == yaml.ScalarNode {
+	case v.Kind == yaml.ScalarNode:
 		c.Image = location.read(p, v)
-	} else if containerKeys.fill(p, v, &c) && c.Image == "" {
+	case containerKeys.fill(p, v, &c) && c.Image == "":
 		p.errorf(v.Node, "container needs an image")
 	}
 	return &c

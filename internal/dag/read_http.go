@@ -39,11 +39,12 @@ var request = form[*HTTP]{(*parser).request, func() schema { return anyOf(textSc
 
 func (p *parser) request(v value) *HTTP {
 	var h HTTP
-	if isBlank(v.Node) {
+	switch {
+	case isBlank(v.Node):
 		return nil
-	} else if v.Kind == yaml.ScalarNode {
+	case v.Kind == yaml.ScalarNode:
 		h.URL = location.read(p, v)
-	} else if !httpKeys.fill(p, v, &h) {
+	case !httpKeys.fill(p, v, &h):
 		return nil
 	}
 	h.Method = strings.ToUpper(h.Method)

@@ -17,8 +17,8 @@ const (
 	Skipped   Status = "skipped"
 )
 
-// RunStatuses lists the statuses that a run can have.
-func RunStatuses() []string {
+// StatusesOfRuns lists the statuses that a run can have.
+func StatusesOfRuns() []string {
 	return []string{string(Queued), string(Running), string(Waiting), string(Success), string(Failed), string(Cancelled), string(Skipped)}
 }
 
