@@ -7,7 +7,7 @@ name: daily-registry-audit
 schedule: "0 9 * * *"
 
 steps:
-  - name: audit_capabilities
+  - name: folder_pages
     function: audit_capability_groups_go_infra
     args: ["--json"]
     description: Every folder of functions has a page that names them all.
