@@ -159,8 +159,8 @@ func multiplyLineage(ctx context.Context, path string) (events int, err error) {
 	defer database.Close()
 	// Each copy takes the originals, which are numbered up to $1, back by $2 years.
 	const (
-		id   = "printf('%02x', $2) || substr(id, 3)"
-		rank = "(substr(rank, 1, 4) - $2) || substr(rank, 5, 17) || printf('%02x', $2) || substr(rank, 24)"
+		id   = "substr(id, 1, 14) || (4 + $2) || substr(id, 16)" // Another version digit makes another UUID.
+		rank = "(substr(rank, 1, 4) - $2) || substr(rank, 5, 31) || (4 + $2) || substr(rank, 37)"
 	)
 	copies := []string{
 		`INSERT INTO lineage_runs (number, id, job, static, state, rank, created_at, updated_at, ended_at, version, inputs, outputs, facts)
