@@ -6,7 +6,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 # Tests and linters see the code as it ships, and so share one build cache.
 export CGO_ENABLED = 0
 
-.PHONY: build example test race lint callers bench install clean
+.PHONY: build example test race lint callers web web-lint web-test browser bench install clean
 
 build:
 	go build -trimpath -ldflags '-X dag_engine/internal/cli.version=$(VERSION)' -o '$(BIN)' ./cmd/dag_engine
@@ -19,13 +19,14 @@ example: build
 test:
 	@scripts/need node curl jq python3 sqlite3 postgresql
 	go test ./...
+	@$(MAKE) --no-print-directory web-test
 
 # Tests outside internal/ drive a separate binary, which the detector cannot see into.
 race:
 	@scripts/need python3 sqlite3 postgresql cc
 	CGO_ENABLED=1 go test -race ./internal/...
 
-lint:
+lint: web-lint
 	go vet ./...
 	@scripts/tool golangci-lint
 	.tools/bin/golangci-lint run
@@ -34,6 +35,24 @@ lint:
 callers: build
 	@scripts/need node npm
 	cd sdk/check && npm install --silent --no-audit --no-fund && DAG_ENGINE='$(abspath $(BIN))' npm run --silent check
+
+web/node_modules: web/package-lock.json
+	@scripts/need node npm
+	cd web && npm ci --loglevel warn && touch node_modules
+
+browser: web/node_modules
+	@[ -n "$$CHROMIUM" ] || scripts/need chromium
+
+# web/dist is committed, so that go build needs no Node.
+web: web/node_modules
+	cd web && npm run --silent build
+
+web-lint: web/node_modules
+	cd web && npm run --silent lint && npm run --silent build -- --outDir ../.tools/dist --emptyOutDir --logLevel warn
+	@diff -rq web/dist .tools/dist || { echo 'web/dist is stale: run make web, and commit it'; exit 1; }
+
+web-test: build browser
+	cd web && DAG_ENGINE='$(abspath $(BIN))' npm test --silent
 
 # For example: make bench ARGS='-rows chain -repeats 5'
 bench:
@@ -46,4 +65,4 @@ install: build
 
 # The run history in dag_engine.db stays.
 clean:
-	rm -rf bin .tools examples/out examples/*/out
+	rm -rf bin .tools web/node_modules web/test-results examples/out examples/*/out

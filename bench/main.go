@@ -30,6 +30,7 @@ var suites = []struct {
 	{"marquez-cli", marquezCLISuite},
 	{"function", functionSuite},
 	{"library", librarySuite},
+	{"web", webSuite},
 }
 
 // bench is what the suites share.

@@ -3,6 +3,8 @@ import { connect, useConnection } from "./api/live";
 import { useSession } from "./api/session";
 import { DAGPage } from "./dags/DAGPage";
 import { DAGsPage } from "./dags/DAGsPage";
+import { LibraryPage, StoredGraphPage } from "./LibraryPage";
+import { LineagePage } from "./lineage/LineagePage";
 import logo from "./logo.svg";
 import { RunsPage } from "./RunsPage";
 import { usePath } from "./router";
@@ -20,7 +22,7 @@ function Shell() {
   useEffect(connect, []);
   const [section = "", name] = usePath();
   const isLost = useConnection() === "lost";
-  const sections = ["DAGs", "Runs", ...(useWorkers().data?.cluster ? ["Workers"] : [])];
+  const sections = ["DAGs", "Runs", "Lineage", "Library", ...(useWorkers().data?.cluster ? ["Workers"] : [])];
   return (
     <>
       <header className="top">
@@ -53,6 +55,10 @@ function Page({ section, name }: { section: string; name?: string }) {
       return name ? <DAGPage name={name} /> : <DAGsPage />;
     case "runs":
       return name ? <RunPage id={name} /> : <RunsPage />;
+    case "lineage":
+      return <LineagePage />;
+    case "library":
+      return name ? <StoredGraphPage name={name} /> : <LibraryPage />;
     case "workers":
       return <WorkersPage />;
     default:

@@ -1,3 +1,4 @@
+import type { ReactNode } from "react";
 import { useDAGs } from "./api/live";
 import { useRuns } from "./api/runs";
 import type { Run } from "./api/schema";
@@ -8,6 +9,7 @@ import { shortID } from "./ui/format";
 import { Heading } from "./ui/Heading";
 import { Empty, Loaded } from "./ui/Notice";
 import { Status } from "./ui/Status";
+import { Table } from "./ui/Table";
 import { Elapsed, When } from "./ui/Time";
 
 const statuses = ["queued", "running", "waiting", "success", "failed", "cancelled", "skipped"];
@@ -37,22 +39,7 @@ export function RunTable({ filter }: { filter: Parameters<typeof useRuns>[0] }) 
           <Empty title={filter.status || filter.function ? "No runs match" : "No runs yet"} />
         ) : (
           <>
-            <table className="card">
-              <thead>
-                <tr>
-                  <th>Run</th>
-                  <th>Status</th>
-                  <th className="wide">Trigger</th>
-                  <th>Started</th>
-                  <th className="wide number">Took</th>
-                </tr>
-              </thead>
-              <tbody>
-                {runs.map((run) => (
-                  <RunRow key={run.id} run={run} />
-                ))}
-              </tbody>
-            </table>
+            <Table rows={runs} keyOf={(run) => run.id} columns={columns} wide={["Trigger", "Took"]} />
             {query.hasNextPage && <Action run={() => query.fetchNextPage()}>Show older runs</Action>}
           </>
         )
@@ -61,27 +48,17 @@ export function RunTable({ filter }: { filter: Parameters<typeof useRuns>[0] }) 
   );
 }
 
-function RunRow({ run }: { run: Run }) {
-  return (
-    <tr>
-      <td className="fill">
-        <div className="clip">
-          <a href={to.run(run.id)} className="name">
-            {run.dag} <code className="muted wide">{shortID(run.id)}</code>
-          </a>{" "}
-          <span className="muted wide">{run.message}</span>
-        </div>
-      </td>
-      <td>
-        <Status of={run.status} />
-      </td>
-      <td className="wide muted">{run.trigger}</td>
-      <td className="muted">
-        <When time={run.started_at ?? run.created_at} />
-      </td>
-      <td className="wide muted number">
-        <Elapsed of={run} />
-      </td>
-    </tr>
-  );
-}
+const columns: Record<string, (run: Run) => ReactNode> = {
+  Run: (run) => (
+    <>
+      <a href={to.run(run.id)} className="name">
+        {run.dag} <code className="muted wide">{shortID(run.id)}</code>
+      </a>{" "}
+      <span className="muted wide">{run.message}</span>
+    </>
+  ),
+  Status: (run) => <Status of={run.status} />,
+  Trigger: (run) => run.trigger,
+  Started: (run) => <When time={run.started_at ?? run.created_at} />,
+  Took: (run) => <Elapsed of={run} />,
+};

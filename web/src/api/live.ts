@@ -1,11 +1,11 @@
-import { type QueryKey, useQuery } from "@tanstack/react-query";
+import { type QueryKey, skipToken, useQuery } from "@tanstack/react-query";
 import { api, body, cache } from "./client";
 import type { DAG, Update } from "./schema";
 
 type Connection = "connecting" | "live" | "lost";
 
 export const useConnection = () =>
-  useQuery<Connection>({ queryKey: ["connection"], queryFn: () => "connecting", staleTime: "static" }).data;
+  useQuery<Connection>({ queryKey: ["connection"], queryFn: skipToken, initialData: "connecting" }).data;
 
 /** The DAGs come over the socket, and are fetched only while there is none. */
 export function useDAGs() {

@@ -11,7 +11,7 @@ import { Problems } from "../ui/Problems";
 import { History } from "./History";
 import { fetchDAG, RunButton } from "./RunButton";
 import { NextRun, PauseButton, SchedulerWarning, Triggers } from "./Schedule";
-import { DefinitionGraph } from "./StepDefinition";
+import { Datasets, DefinitionGraph } from "./StepDefinition";
 
 const Source = lazy(() => import("../editor/Source"));
 
@@ -38,6 +38,7 @@ function DAGView({ dag }: { dag: DAGDetail }) {
         of={{
           Starts: dag.validation.valid && <Triggers dag={dag} />,
           Schedule: (dag.paused || dag.next_run) && <NextRun dag={dag} />,
+          Watches: dag.on_update && <Datasets uris={dag.on_update.datasets} />,
           Group: dag.group && <a href={to.dags({ group: dag.group })}>{dag.group}</a>,
           File: dag.file,
         }}

@@ -11,7 +11,8 @@ import { elapsed, useClock } from "../ui/Time";
 /** Each run is a column, oldest first: its duration as a bar, and beneath that its steps. */
 export function History({ dag }: { dag: DAGDetail }) {
   // Every column costs a request with all its steps, so a large DAG gets fewer.
-  const columns = Math.min(innerWidth < 720 ? 7 : 24, dag.steps.length > 200 ? 10 : Infinity);
+  const isLarge = dag.steps.length > 200 || dag.steps.some((step) => step.foreach);
+  const columns = innerWidth < 720 ? 7 : isLarge ? 10 : innerWidth < 900 ? 16 : 24;
   return (
     <Loaded query={useRuns({ dag: dag.name })}>
       {(runs) => {

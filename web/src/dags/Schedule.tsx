@@ -14,8 +14,8 @@ const useScheduler = () =>
     staleTime: Infinity,
   }).data;
 
-async function switchScheduler(verb: "start" | "stop") {
-  cache.setQueryData(["scheduler"], (await body(api.POST(`/api/scheduler/${verb}`))).running);
+async function startScheduler() {
+  cache.setQueryData(["scheduler"], (await body(api.POST("/api/scheduler/start"))).running);
 }
 
 export function SchedulerState() {
@@ -23,14 +23,16 @@ export function SchedulerState() {
   return isOn !== undefined && <span className="tag">Scheduler {isOn ? "on" : "off"}</span>;
 }
 
+const startsItself = (dag: DAG) => dag.schedule.length > 0 || !!dag.on_update;
+
 export function SchedulerWarning({ dags }: { dags: DAG[] }) {
-  if (useScheduler() !== false || !dags.some((dag) => dag.schedule.length > 0)) return null;
+  if (useScheduler() !== false || !dags.some(startsItself)) return null;
   return (
     <Notice>
       <div className="row">
-        This server's scheduler is off, so it starts nothing on a schedule.
+        This server's scheduler is off, so it starts no DAG by itself.
         <span className="end" />
-        <Action needs="operator" run={() => switchScheduler("start")}>
+        <Action needs="operator" run={startScheduler}>
           Turn it on
         </Action>
       </div>
@@ -49,7 +51,9 @@ function inWords(schedule: string) {
 
 /** What starts a DAG by itself. */
 export function Triggers({ dag }: { dag: DAG }) {
-  const words = dag.schedule.map(inWords).join("; ");
+  const { datasets = [], all } = dag.on_update ?? {};
+  const updates = datasets.length > 0 ? [`On an update of ${datasets.join(all ? " and " : " or ")}`] : [];
+  const words = [...dag.schedule.map(inWords), ...updates].join("; ");
   return <span title={[words, ...dag.schedule].join("\n")}>{words || "On demand"}</span>;
 }
 
@@ -64,8 +68,9 @@ export function NextRun({ dag }: { dag: DAG }) {
   );
 }
 
-export function PauseButton({ dag: { name, paused, schedule }, compact }: { dag: DAG; compact?: boolean }) {
-  if (schedule.length === 0 && !paused) return null;
+export function PauseButton({ dag, compact }: { dag: DAG; compact?: boolean }) {
+  const { name, paused } = dag;
+  if (!startsItself(dag) && !paused) return null;
   const verb = paused ? "Resume" : "Pause";
   const toggle = () => api.POST(`/api/dags/{name}/${paused ? "resume" : "pause"}`, { params: { path: { name } } });
   return (

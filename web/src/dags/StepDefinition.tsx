@@ -28,8 +28,7 @@ export function Work({ step }: { step: DAGStep }) {
 
 export function Datasets({ uris }: { uris: string[] }) {
   return uris.map((uri) => (
-    // A name with variables is looked for by the part before them.
-    <a key={uri} className="line" href={to.lineage({ q: uri.split("$")[0] })}>
+    <a key={uri} className="line" href={to.lineage({ dataset: uri })}>
       {uri}
     </a>
   ));
@@ -63,6 +62,7 @@ export function DefinitionGraph({ steps }: { steps: DAGStep[] }) {
             of={{
               Calls: current.call && <a href={to.dag(current.call)}>{current.call}</a>,
               Image: current.image,
+              Cache: current.cache && "Reused while nothing changes",
               Reads: current.inputs && <Datasets uris={current.inputs} />,
               Writes: current.outputs && <Datasets uris={current.outputs} />,
             }}

@@ -8,6 +8,8 @@ export interface Face {
   href: string;
   icon: ReactNode;
   title: string;
+  /** The tooltip, if it says more than the title. */
+  hint?: string;
   note?: ReactNode;
   status?: string;
 }
@@ -85,7 +87,7 @@ export function Graph<T extends Vertex>({ label, nodes, face, current, nodeWidth
           </div>
         </div>
       </section>
-      <div className="zoom">
+      <div className="zoom wide">
         <Action quiet label="Zoom out" run={() => setZoom(Math.max(0.25, zoom / 1.4))}>
           <ZoomOut />
         </Action>
@@ -104,6 +106,7 @@ function Node({
   href,
   icon,
   title,
+  hint,
   note,
   status,
 }: Face & { at: Point; width: number; isCurrent: boolean }) {
@@ -111,7 +114,7 @@ function Node({
     <a
       className="node"
       href={href}
-      title={title}
+      title={hint ?? title}
       tabIndex={-1}
       aria-current={isCurrent}
       data-status={status}

@@ -1,15 +1,15 @@
 import { useMutation } from "@tanstack/react-query";
 import { Download, Search } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
-import type { Step } from "../api/schema";
 import { here, useSearch } from "../router";
+import { keyOf, type RunStep } from "../run/steps";
 import { size as formatSize } from "../ui/format";
 import { Loaded } from "../ui/Notice";
 import { findInLog, type LogID, logAddress, useLogSize } from "./bytes";
 import { type LogHandle, LogView } from "./LogView";
 
 /** Both streams of an attempt. It opens on the one that is likelier to matter. */
-export function Logs({ run, step, attempt }: { run: string; step: Step; attempt: number }) {
+export function Logs({ run, step, attempt }: { run: string; step: RunStep; attempt: number }) {
   const isGrowing = step.status === "running" && attempt === step.attempts;
   const id = { run, step: step.number, attempt };
   const sizes = {
@@ -26,7 +26,7 @@ export function Logs({ run, step, attempt }: { run: string; step: Step; attempt:
       <div className="row">
         <nav className="tabs" aria-label="Streams">
           {Object.entries(sizes).map(([stream, { data }]) => (
-            <a key={stream} href={here({ stream })} aria-current={stream === log.stream}>
+            <a key={stream} href={here({ step: keyOf(step), stream })} aria-current={stream === log.stream}>
               {stream} <small>{data ? formatSize(data) : ""}</small>
             </a>
           ))}

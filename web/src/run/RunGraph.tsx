@@ -28,8 +28,7 @@ export function RunGraph({ steps, current }: { steps: RunStep[]; current: RunSte
         note: (
           <>
             {step.function_id && <span className="badge">ƒ</span>}
-            {!!step.instances && `${done} of ${step.instances} · `}
-            <StepNote step={step} />
+            {step.instances ? `${done} of ${step.instances}` : <StepNote step={step} />}
           </>
         ),
       })}

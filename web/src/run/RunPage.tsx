@@ -3,7 +3,7 @@ import { useEffect, useMemo } from "react";
 import { api, body } from "../api/client";
 import { useDAGs } from "../api/live";
 import { hasEnded, type RunState, runQuery } from "../api/runs";
-import type { Run } from "../api/schema";
+import type { DatasetUpdate, Run } from "../api/schema";
 import { navigate, to, useSearch } from "../router";
 import { Facts } from "../ui/Facts";
 import { Tabs } from "../ui/Filters";
@@ -100,6 +100,7 @@ function RunFacts({ run, cost }: { run: Run; cost: number }) {
         [run.finished_at ? "Took" : "So far"]: run.started_at && <Elapsed of={run} />,
         Trigger: run.trigger,
         "Called by": run.parent_run_id && <a href={to.run(run.parent_run_id)}>run {shortID(run.parent_run_id)}</a>,
+        "Updated datasets": run.triggered_by?.map((update) => <Cause key={update.dataset} update={update} />),
         Slot: run.scheduled_for && moment(run.scheduled_for),
         Key: run.key,
         Cost: cost > 0 && dollars(cost),
@@ -107,6 +108,15 @@ function RunFacts({ run, cost }: { run: Run; cost: number }) {
         Params: params.length > 0 && params,
       }}
     />
+  );
+}
+
+function Cause({ update: { dataset, count: writes, namespace, job, dag_run_id } }: { update: DatasetUpdate }) {
+  return (
+    <span className="line">
+      <a href={to.lineage({ dataset })}>{dataset}</a> <span className="muted">{writes > 1 && `${writes} times, last `}by</span>{" "}
+      <a href={dag_run_id ? to.run(dag_run_id) : to.lineage({ node: `job:${namespace}:${job}` })}>{job}</a>
+    </span>
   );
 }
 

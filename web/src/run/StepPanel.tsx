@@ -38,7 +38,10 @@ export function StepPanel({ run, step, definition }: { run: Run; step: RunStep; 
         of={{
           [step.finished_at ? "Took" : "So far"]: step.started_at && <Elapsed of={step} />,
           "Exit code": step.exit_code,
-          [step.reason ? "Reason" : "Note"]: [step.reason, step.message].filter(Boolean).join(": "),
+          [step.reason ? "Reason" : "Note"]:
+            step.reason !== "exit" &&
+            step.message !== definition?.approval &&
+            [step.reason, step.message].filter(Boolean).join(": "),
           "Next attempt": step.retry_at && <When time={step.retry_at} />,
           Item: step.item,
           Items: step.instances?.toLocaleString("en"),
@@ -72,7 +75,9 @@ function AttemptChoice({ id, step, attempt }: { id: string; step: RunStep; attem
     <select
       aria-label="Attempt"
       value={attempt}
-      onChange={({ target: { value } }) => setQuery({ attempt: value === `${step.attempts}` ? undefined : value })}
+      onChange={({ target: { value } }) =>
+        setQuery({ step: keyOf(step), attempt: value === `${step.attempts}` ? undefined : value })
+      }
     >
       {Array.from({ length: step.attempts }, (_, i) => step.attempts - i).map((number) => (
         <option key={number} value={number}>

@@ -22,7 +22,8 @@ export function Rows<T>({ label, items, current = -1, className = "", children }
     overscan: 6,
   });
   useEffect(() => {
-    if (current >= 0) list.scrollToIndex(current);
+    const { startIndex = 0, endIndex = 0 } = list.range ?? {};
+    if (current >= 0) list.scrollToIndex(current, { align: current < startIndex || current > endIndex ? "center" : "auto" });
   }, [list, current]);
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls

@@ -1,0 +1,121 @@
+import { readFileSync, rmSync } from "node:fs";
+import { expect } from "@playwright/test";
+import { button, expectAccessible, region, runStatus, test } from "./engine";
+
+const steps = "steps: [{name: a, command: echo}]";
+
+test("an empty folder leads to a first DAG, with completion and validation", async ({ page, engine }) => {
+  await engine.start();
+  await page.goto(engine.url);
+  await expect(page.getByText("Make your first DAG")).toBeVisible();
+  await button(page, "New DAG").click();
+  await page.getByLabel("Name").fill("first");
+  await page.keyboard.press("Enter");
+
+  const source = page.getByRole("textbox", { name: "Source" });
+  await source.press("Control+End");
+  await page.keyboard.type("    timeout_s");
+  await page.getByRole("option", { name: "timeout_sec" }).click();
+  await page.keyboard.type("soon");
+  await expect(page.getByRole("alert")).toContainText(/Line 8: .*soon/);
+  await page.reload();
+  await expect(source).toContainText("timeout_sec: soon");
+  await source.press("Control+End");
+  await source.press("Control+Backspace");
+  await page.keyboard.type("5");
+  await source.press("Control+s");
+  await expect(page.getByText("Saved", { exact: true })).toBeVisible();
+  expect(readFileSync(`${engine.dir}/dags/first.yaml`, "utf8")).toContain("    timeout_sec: 5");
+});
+
+test("an edit does not overwrite another unless told to", async ({ page, engine }) => {
+  engine.dag("shared", steps);
+  await engine.start();
+  await page.goto(`${engine.url}/dags/shared?view=source`);
+  await page.getByRole("textbox", { name: "Source" }).press("Control+End");
+  await page.keyboard.type("# mine");
+  engine.dag("shared", `${steps}\n# theirs`);
+  await expect(page.getByRole("alert")).toContainText("has changed since you began");
+  await button(page, "Save").click();
+  await expect(page.locator(".toast")).toContainText("has changed since you read it");
+  await button(page, "Overwrite it").click();
+  await expect.poll(() => readFileSync(`${engine.dir}/dags/shared.yaml`, "utf8")).toContain("# mine");
+});
+
+test("the list follows the folder, filters, pauses, and says that the scheduler is off", async ({ page, engine }) => {
+  engine.dag("nightly", `group: sales\ntags: [slow]\nschedule: "0 3 1 1 *"\n${steps}`);
+  await engine.start();
+  await page.goto(engine.url);
+  await expect(page.getByText("scheduler is off")).toBeVisible();
+  await button(page, "Turn it on").click();
+  await expect(page.getByText("Scheduler on")).toBeVisible();
+  await button(page, "Pause nightly").click();
+  await expect(button(page, "Resume nightly")).toBeVisible();
+
+  engine.dag("typo", "steps: [{name: a, command: echo, depends: b}]");
+  await expect(page.getByText("Invalid. Line 2: unknown depends: b")).toBeVisible();
+  await page.getByRole("link", { name: "slow" }).click();
+  await page.reload();
+  await expect(page.getByRole("listitem")).toHaveText(["sales", /nightly/]);
+  rmSync(`${engine.dir}/dags/nightly.yaml`);
+  await expect(page.getByText("No DAGs match")).toBeVisible();
+});
+
+test("markup and odd characters stay text, in pages and in addresses", async ({ page, engine }) => {
+  const markup = "<img src=x onerror=alert(1)>";
+  const name = "a <b> 100% #1?";
+  engine.dag(name, `description: "${markup}"\nsteps: [{name: "${markup}", command: "echo '${markup}'; exit 1"}]`);
+  await engine.start();
+  await page.goto(engine.url);
+  await page.getByRole("link", { name, exact: true }).click();
+  await page.reload();
+  await expect(page.getByText(markup).first()).toBeVisible();
+  await button(page, `Run ${name}`).click();
+  await expect(region(page, "Log")).toHaveText(markup);
+  await expect(region(page, "Failure")).toContainText(`${markup} failed`);
+  await expect(page.locator("main img, main b")).toHaveCount(0);
+});
+
+test("a stored graph starts, and shows its prompt and answer", async ({ page, engine }) => {
+  engine.write(".omo/dags/audit.json", '{"key": "audit", "nodes": [{"id": "read", "category": "quick", "prompt": "Read it."}]}');
+  await engine.start();
+  await page.goto(`${engine.url}/library`);
+  await page.getByRole("link", { name: "audit" }).click();
+  await region(page, "Graph of the steps").getByRole("link", { name: "read" }).click();
+  await expect(region(page, "Step read")).toContainText("Read it.");
+  await expectAccessible(page);
+  await button(page, "Start audit").click();
+  await button(page, "Start").click();
+  await expect(runStatus(page)).toHaveText("success");
+  await expect(region(page, "Step read")).toContainText("PromptRead it.AnswerYou said: Read it.");
+});
+
+test("columns are followed from dataset to dataset", async ({ page, engine }) => {
+  await engine.start();
+  const dataset = (name: string, field: string, more = {}) => ({
+    namespace: "pg://db:5432",
+    name,
+    facets: { schema: { fields: [{ name: field, type: "numeric" }] }, ...more },
+  });
+  const columnLineage = { fields: { total: { inputFields: [{ namespace: "pg://db:5432", name: "sales", field: "price" }] } } };
+  await page.request.post(`${engine.url}/api/v1/lineage`, {
+    data: {
+      eventType: "COMPLETE",
+      eventTime: "2026-01-01T00:00:00Z",
+      producer: "test",
+      run: { runId: "one" },
+      job: { namespace: "dbt", name: "sum" },
+      inputs: [dataset("sales", "price")],
+      outputs: [dataset("revenue", "total", { columnLineage })],
+    },
+  });
+  await page.goto(`${engine.url}/lineage`);
+  await page.getByLabel("Search datasets and jobs").fill("reven");
+  await expect(page.getByRole("row")).toHaveCount(2);
+  await page.getByRole("link", { name: "revenue" }).click();
+  await page.getByRole("link", { name: "total" }).click();
+  await region(page, "Column lineage").getByRole("link", { name: "price" }).click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("sales");
+  await region(page, "Lineage graph").getByRole("link", { name: "sum" }).click();
+  await expect(page.getByRole("row", { name: "success" })).toBeVisible();
+});
