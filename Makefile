@@ -6,7 +6,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 # Tests and linters see the code as it ships, and so share one build cache.
 export CGO_ENABLED = 0
 
-.PHONY: build example test race lint callers web web-lint web-test browser bench install clean
+.PHONY: build example test race lint callers desktop desktop-test web web-lint web-test browser bench install clean
 
 build:
 	go build -trimpath -ldflags '-X dag_engine/internal/cli.version=$(VERSION)' -o '$(BIN)' ./cmd/dag_engine
@@ -53,6 +53,22 @@ web-lint: web/node_modules
 
 web-test: build browser
 	cd web && DAG_ENGINE='$(abspath $(BIN))' npm test --silent
+
+# One set of flags, so that the library's slow bindings compile once. They only forward calls, and need no optimising.
+desktop desktop-test: export CGO_ENABLED = 1
+desktop desktop-test: export CGO_CFLAGS = -O0
+desktop desktop-test: export CGO_CXXFLAGS = -O0
+
+desktop:
+	@scripts/need g++ libx11-dev libgl-dev
+	go build -C desktop -o '$(abspath $(dir $(BIN)))/dag_engine_ui' .
+
+desktop-test: desktop
+	@scripts/need Xvfb xdotool libgl1-mesa-dri python3
+	@scripts/tool golangci-lint
+	go mod tidy -C desktop -diff
+	go test -C desktop ./...
+	cd desktop && ../.tools/bin/golangci-lint run
 
 # For example: make bench ARGS='-rows chain -repeats 5'
 bench:
