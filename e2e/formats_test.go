@@ -1,0 +1,48 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"dag_engine/internal/db"
+)
+
+// Every format has a sample that its own release wrote. All of each must be found, and usable.
+func TestStoredFormatsOpenWhole(t *testing.T) {
+	t.Parallel()
+	for format := 1; format <= db.Format(); format++ {
+		t.Run(fmt.Sprint(format), func(t *testing.T) {
+			s := newSandbox(t)
+			sample, err := filepath.Abs(fmt.Sprintf("testdata/formats/%d.tar.gz", format))
+			s.check(err)
+			s.launch(s.command("tar", "-xzf", sample)).exits(0)
+
+			id := s.expect("run", "dag=sales", "status=failed", "key=first", "params~south")
+			s.expect("export", "status=success", "stdout=south é ***")
+			s.expect("each[1]", "item=b", "stdout=b")
+			s.expect("load", "status=failed", "attempts=2", "exit_code=1")
+			s.expect("on_exit", "stdout=failed")
+			if log := s.exits(0, "logs", id, "export").stderr.String(); len(log) != 108894 || !strings.HasSuffix(log, "\n20000\n") {
+				t.Fatalf("the log in a file has %d bytes", len(log))
+			}
+			s.exits(0, "list").awaitOutput("paused")
+			s.exits(0, "lineage", "postgres://db/shop/public/orders").awaitOutput("sales.export")
+			s.exits(1, "run", "sales", "--key", "first", "-p", "REGION=south").awaitOutput("This key already started run")
+
+			server := s.startServer("--auth", "token")
+			bearer := "Authorization: Bearer " + strings.TrimSpace(s.read("token"))
+			s.launch(s.command("curl", "-qfs", "-H", bearer, server.url+"/api/v1/events/lineage")).exits(0).awaitOutput(`"FAIL"`)
+
+			// The stored definition and outputs still run, once the run's folder is here.
+			s.sql("UPDATE dag_runs SET dir = '" + s.dir + "'")
+			s.write("mended", "")
+			s.exits(0, "retry", id)
+			s.expect("export", "attempts=1")
+			s.expect("load", `stdout=SOUTH é SESAME ["A","B"]`)
+		})
+	}
+}
