@@ -18,11 +18,12 @@ type logView struct {
 
 func (w *Window) log(log *model.Log, stream client.Stream) {
 	w.text(dim, string(stream))
-	if log.Err != nil {
+	switch {
+	case log.Err != nil:
 		w.beside(red, log.Err.Error())
-	} else if log.Cut {
+	case log.Cut:
 		w.beside(amber, "the end only; 'dag_engine logs' has it all")
-	} else if log.Len() == 0 {
+	case log.Len() == 0:
 		w.beside(dim, "(empty)")
 	}
 	if log.Len() == 0 {

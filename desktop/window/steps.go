@@ -96,18 +96,19 @@ func (w *Window) stepDetails(r *model.Run, step *client.Step) {
 	if step.FunctionID != "" && w.link(violet, step.FunctionID) {
 		r.ShowFunction(step.FunctionID)
 	}
-	if step.ChildRunID != "" {
+	switch {
+	case step.ChildRunID != "":
 		if w.action(w.button, "Open its run", true) {
 			r.OpenChild(step.ChildRunID)
 		}
-	} else if run.Status(step.Status) == run.Waiting {
+	case run.Status(step.Status) == run.Waiting:
 		if w.action(w.button, "Approve", true) {
 			r.Decide(step.Name, true)
 		}
 		if imgui.SameLine(); w.action(w.button, "Reject", true) {
 			r.Decide(step.Name, false)
 		}
-	} else if step.Attempts > 0 {
+	case step.Attempts > 0:
 		w.log(r.Log(step, client.Stdout), client.Stdout)
 		w.log(r.Log(step, client.Stderr), client.Stderr)
 	}
