@@ -1,15 +1,17 @@
 BIN     ?= bin/dag_engine
 CLI     ?= $(dir $(BIN))marquez-cli
 PREFIX  ?= $(HOME)/.local
+DIST    ?= dist
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 
 # Tests and linters see the code as it ships, and so share one build cache.
 export CGO_ENABLED = 0
 
-.PHONY: build example test race lint callers desktop desktop-test web web-lint web-test browser bench install clean
+.PHONY: build example test race lint callers desktop desktop-test web web-lint web-test browser bench install dist clean
 
 build:
-	go build -trimpath -ldflags '-X dag_engine/internal/cli.version=$(VERSION)' -o '$(BIN)' ./cmd/dag_engine
+	go build -trimpath -ldflags '-s -w -X dag_engine/internal/cli.version=$(VERSION)' -o '$(BIN)' ./cmd/dag_engine
 	go build -trimpath -ldflags '-s -w -X dag_engine/internal/marquezcli.version=$(VERSION)' -o '$(CLI)' ./cmd/marquez-cli
 
 example: build
@@ -79,6 +81,11 @@ install: build
 	install '$(BIN)' '$(DESTDIR)$(PREFIX)/bin/dag_engine'
 	install '$(CLI)' '$(DESTDIR)$(PREFIX)/bin/marquez-cli'
 
+# Archives, .deb packages and their checksums, with the dependencies' licences.
+dist:
+	@scripts/need git dpkg-deb
+	scripts/dist '$(DIST)' '$(VERSION)' $(TARGETS)
+
 # The run history in dag_engine.db stays.
 clean:
-	rm -rf bin .tools web/node_modules web/test-results examples/out examples/*/out
+	rm -rf bin dist .tools web/node_modules web/test-results examples/out examples/*/out
