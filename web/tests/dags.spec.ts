@@ -110,7 +110,7 @@ test("columns are followed from dataset to dataset", async ({ page, engine }) =>
     },
   });
   await page.goto(`${engine.url}/lineage`);
-  await page.getByLabel("Search datasets and jobs").fill("reven");
+  await page.getByLabel("Search by name").fill("reven");
   await expect(page.getByRole("row")).toHaveCount(2);
   await page.getByRole("link", { name: "revenue" }).click();
   await page.getByRole("link", { name: "total" }).click();

@@ -128,6 +128,16 @@ test("a run of 1,000 steps opens on its failure, and draws only what is in view"
   await expect(region(page, "Graph of the steps").getByRole("link", { name: "s999" })).toBeInViewport();
 });
 
+test("a step that was not repeated says so", async ({ page, engine }) => {
+  engine.write("in.txt", "same");
+  engine.dag("copy", "steps: [{name: a, command: cp in.txt out.txt, inputs: [in.txt], outputs: [out.txt], cache: true}]");
+  await engine.start();
+  await engine.run("copy");
+  await page.goto(await engine.run("copy"));
+  await expect(region(page, "Steps")).toContainText("cached");
+  await expect(region(page, "Step a")).toContainText(/cached: ./);
+});
+
 test("a function's badge opens what it uses", async ({ page, engine }) => {
   cpSync("../examples/registry", `${engine.dir}/registry`, { recursive: true });
   engine.cli("fn", "index");

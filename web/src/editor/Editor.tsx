@@ -78,7 +78,7 @@ export function Editor({ text, validation, isReadOnly, onChange, onSave }: Props
 
   useLayoutEffect(() => {
     const doc = view.current?.state.doc;
-    if (doc && doc.toString() !== text) {
+    if (doc && doc.toString() !== text.replace(/\r\n?/g, "\n")) {
       view.current?.dispatch({ changes: { from: 0, to: doc.length, insert: text }, annotations: given.of(true) });
     }
   });

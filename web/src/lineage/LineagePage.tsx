@@ -38,7 +38,7 @@ function Finder() {
     <>
       <Heading title="Lineage" />
       <div className="row">
-        <SearchBox name="q" label="Search datasets and jobs" />
+        <SearchBox name="q" label="Search by name" />
         <Choice name="namespace" label="Namespace" all="All namespaces" options={useNamespaces().data ?? []} />
       </div>
       <Loaded query={query}>

@@ -15,7 +15,7 @@ export function failures(steps: RunStep[]) {
 
 /** The step that someone who opens the run most likely wants. */
 export function mostTelling(steps: RunStep[]) {
-  const active = steps.find((step) => ["running", "retrying", "waiting"].includes(step.status) && !step.instances);
+  const active = steps.find((step) => ["running", "retrying", "waiting"].includes(step.status));
   return failures(steps)[0] ?? active ?? steps.findLast((step) => step.attempts > 0 && !step.handler && !step.parent) ?? steps[0];
 }
 
