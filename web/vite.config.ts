@@ -23,6 +23,7 @@ export default defineConfig({
   build: {
     rolldownOptions: { checks: { moduleLevelDirective: false } },
     assetsInlineLimit: 0,
+    license: { fileName: "NOTICES.md" },
     modulePreload: { polyfill: false },
     reportCompressedSize: false,
     target: ["chrome123", "firefox128", "safari18"],
