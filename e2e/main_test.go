@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"testing"
 	"time"
+
+	"dag_engine/internal/testbin"
 )
 
 // patience bounds every wait. It is there to end a hang, not to measure speed.
@@ -15,6 +17,7 @@ const patience = 60 * time.Second
 func TestMain(m *testing.M) {
 	// These tests mostly wait, so more of them fit than there are cores.
 	_ = flag.Set("test.parallel", "8")
+	testbin.PassOnHangUps()
 	m.Run()
 }
 

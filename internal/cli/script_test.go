@@ -17,6 +17,7 @@ import (
 
 	"dag_engine/internal/cli"
 	"dag_engine/internal/executor"
+	"dag_engine/internal/testbin"
 )
 
 func TestMain(m *testing.M) {
@@ -37,6 +38,7 @@ func TestMain(m *testing.M) {
 //	save VARIABLE PATH       keep that value
 //	scrub                    in the output, write durations as TIME and run ids as ID
 func TestScripts(t *testing.T) {
+	testbin.PassOnHangUps()
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
