@@ -54,6 +54,8 @@ Ctrl-C cancels the run and lets its handlers finish; a second Ctrl-C kills it at
 }
 
 func (a *app) run(ctx context.Context, fileOrName string, o runOptions) error {
+	go outliveStdout() // The first signal to be caught starts two threads, which need not hold us up.
+
 	// All that the user can get wrong is checked before a database is created.
 	d, path, err := a.loadDAG(ctx, fileOrName)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -17,12 +18,13 @@ type interrupts struct {
 	kill chan struct{}
 }
 
+// outliveStdout keeps a closed stdout from killing the run. Steps would inherit an ignored SIGPIPE.
+var outliveStdout = sync.OnceFunc(func() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) })
+
 // catchInterrupts takes over the signals for the rest of the process's life.
 // The context is cancelled along with stop.
 func catchInterrupts(ctx context.Context) (context.Context, *interrupts) {
-	// A closed stdout must not kill the run. Steps would inherit an ignored SIGPIPE.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-
+	outliveStdout()
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
