@@ -59,12 +59,12 @@ func (d *DAG) Dependents(i int) []int { return d.graph.dependents[i] }
 // Downstream marks, by position, the given steps and all their descendants.
 func (d *DAG) Downstream(from ...int) []bool {
 	marked := make([]bool, len(d.Steps))
-	for todo := append([]int(nil), from...); len(todo) > 0; {
-		i := todo[len(todo)-1]
-		todo = todo[:len(todo)-1]
+	for pending := append([]int(nil), from...); len(pending) > 0; {
+		i := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
 		if !marked[i] {
 			marked[i] = true
-			todo = append(todo, d.Dependents(i)...)
+			pending = append(pending, d.Dependents(i)...)
 		}
 	}
 	return marked
