@@ -115,6 +115,10 @@ func (a *app) commandLine(at site, command, id string, more ...string) []string 
 	return words
 }
 
+func (a *app) stepCommand(at site, id string) follow.StepCommand {
+	return func(verb, step string) []string { return a.commandLine(at, verb, id, step) }
+}
+
 // invokedAs is the shortest name that starts this program again.
 func invokedAs() string {
 	name := filepath.Base(os.Args[0])

@@ -192,7 +192,7 @@ func untilEnd(ctx context.Context, follower *follow.Follower, notice func(string
 }
 
 func (f *foreground) newFollower(id string) (*follow.Follower, display) {
-	follower := &follow.Follower{Source: f.site, RunID: id, Notices: f.notices, Silent: f.quiet}
+	follower := &follow.Follower{Source: f.site, RunID: id, Command: f.stepCommand(f.site, id), Notices: f.notices, Silent: f.quiet}
 	if f.before != nil {
 		follower.SkipEnded(f.before)
 	}

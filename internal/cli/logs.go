@@ -46,7 +46,7 @@ Handlers are named on_init, on_success, on_failure, on_cancel and on_exit.`,
 	return cmd
 }
 
-func (a *app) logs(ctx context.Context, source follow.Source, id string, step []string, o logsOptions) error {
+func (a *app) logs(ctx context.Context, source site, id string, step []string, o logsOptions) error {
 	var d display = view.NewPlain(a.stdout, a.stderr)
 	if len(step) > 0 {
 		r, _, err := source.Changes(ctx, id, 0)
@@ -69,7 +69,7 @@ func (a *app) logs(ctx context.Context, source follow.Source, id string, step []
 			d = &view.Raw{Out: a.stdout, Err: a.stderr}
 		}
 	}
-	follower := follow.Follower{Source: source, RunID: id, Display: d, Filter: o.filter}
+	follower := follow.Follower{Source: source, RunID: id, Command: a.stepCommand(source, id), Display: d, Filter: o.filter}
 	read := follower.Poll
 	if o.follow {
 		read = func(ctx context.Context) error {

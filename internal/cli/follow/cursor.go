@@ -74,7 +74,7 @@ func (f *Follower) advance(ctx context.Context, s Step) error {
 		f.Display.Ended(s)
 	} else if s.Is(run.Waiting) && s.Message != "" && c.status != s.Status {
 		c.status = s.Status
-		f.Display.Waiting(f.RunID, s)
+		f.Display.Waiting(s, f.Command)
 	}
 	if f.Filter.Step != nil && *f.Filter.Step == s.Number {
 		f.exhausted = s.Ended() || f.Filter.Attempt > 0 && c.attempt > 0 && !c.open

@@ -27,7 +27,7 @@ type Display interface {
 	// Started gives a step whose Attempts numbers the attempt that began.
 	Started(s Step)
 	// Waiting gives a step whose attempt has begun to wait for a person or a child run.
-	Waiting(runID string, s Step)
+	Waiting(s Step, command StepCommand)
 	// Output gives the next piece of a log, which is only valid during the call.
 	// It returns false if there is no longer anywhere to put it.
 	Output(s Step, stream client.Stream, piece []byte) bool
@@ -52,6 +52,8 @@ type Follower struct {
 	Source  Source
 	RunID   string
 	Display Display
+	// Command is what the display offers to a person who is asked for an answer.
+	Command StepCommand
 	// Notices are passed to the display in between events.
 	Notices <-chan string
 	// Silent leaves out the steps: only the run's own state is read.
@@ -68,6 +70,9 @@ type Follower struct {
 	// exhausted is set once the one step in the Filter can print no more.
 	exhausted bool
 }
+
+// StepCommand gives the words of a command, such as approve, on a step of the followed run.
+type StepCommand func(verb, step string) []string
 
 // Run returns the run as last read, without its steps.
 func (f *Follower) Run() *client.Run { return f.run }

@@ -54,12 +54,12 @@ func (s *stage) note(format string, args ...any) {
 	s.told = append(s.told, fmt.Sprintf(format, args...))
 }
 
-func (s *stage) Started(step follow.Step)           { s.note("%s starts %d", step.Name, step.Attempts) }
-func (s *stage) Waiting(_ string, step follow.Step) { s.note("%s waits", step.Name) }
-func (s *stage) Ended(step follow.Step)             { s.note("%s %s", step.Name, step.Status) }
-func (*stage) Changed(*client.Run)                  {}
-func (*stage) Notice(string)                        {}
-func (*stage) Draw()                                {}
+func (s *stage) Started(step follow.Step)                       { s.note("%s starts %d", step.Name, step.Attempts) }
+func (s *stage) Waiting(step follow.Step, _ follow.StepCommand) { s.note("%s waits", step.Name) }
+func (s *stage) Ended(step follow.Step)                         { s.note("%s %s", step.Name, step.Status) }
+func (*stage) Changed(*client.Run)                              {}
+func (*stage) Notice(string)                                    {}
+func (*stage) Draw()                                            {}
 
 func (s *stage) Omitted(_ follow.Step, _ client.Stream, bytes int64) { s.note("%d omitted", bytes) }
 

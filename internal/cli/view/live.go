@@ -53,8 +53,8 @@ func (l *Live) Changed(r *client.Run) { l.board.update(r) }
 func (*Live) Started(follow.Step) {}
 
 // Waiting implements follow.Display.
-func (l *Live) Waiting(runID string, s follow.Step) {
-	for line := range strings.Lines(l.style.question(runID, s)) {
+func (l *Live) Waiting(s follow.Step, command follow.StepCommand) {
+	for line := range strings.Lines(l.style.question(s, command)) {
 		l.screen.print(strings.TrimSuffix(line, "\n"), l.columns)
 	}
 }

@@ -62,8 +62,8 @@ func (p *Plain) Started(s follow.Step) {
 }
 
 // Waiting implements follow.Display.
-func (p *Plain) Waiting(runID string, s follow.Step) {
-	if question := p.err.style.question(runID, s); question != "" {
+func (p *Plain) Waiting(s follow.Step, command follow.StepCommand) {
+	if question := p.err.style.question(s, command); question != "" {
 		p.say(p.err, question)
 	}
 }

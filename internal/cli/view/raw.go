@@ -15,7 +15,7 @@ type Raw struct {
 }
 
 // Waiting implements follow.Display.
-func (*Raw) Waiting(string, follow.Step) {}
+func (*Raw) Waiting(follow.Step, follow.StepCommand) {}
 
 // Output implements follow.Display.
 func (r *Raw) Output(_ follow.Step, stream client.Stream, piece []byte) bool {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"dag_engine/internal/cli/follow"
-	"dag_engine/internal/client"
 	"dag_engine/internal/human"
 	"dag_engine/internal/run"
 )
@@ -51,11 +50,11 @@ func itemNote(s follow.Step) string {
 }
 
 // question tells how to answer an approval. A step that waits for a child run asks nothing.
-func (st Style) question(runID string, s follow.Step) string {
+func (st Style) question(s follow.Step, command follow.StepCommand) string {
 	if s.ChildRunID != "" {
 		return ""
 	}
-	answer := func(verb string) string { return Command("dag_engine", verb, client.ShortID(runID), s.Name) }
+	answer := func(verb string) string { return Command(command(verb, s.Name)...) }
 	return fmt.Sprintf("%s %s asks: %s\n  %s   or   %s", st.mark(s.Status), human.OneLine(s.Label()), human.OneLine(s.Message), answer("approve"), answer("reject"))
 }
 
