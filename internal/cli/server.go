@@ -63,7 +63,7 @@ func (a *app) serve(ctx context.Context, o serverOptions) error {
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a log that nobody reads is no reason to stop
+	outliveStdout() // a log that nobody reads is no reason to stop
 
 	// The port first, so that a second server on it has changed nothing when it fails.
 	listener, err := o.listen(o.port)

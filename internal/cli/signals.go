@@ -18,7 +18,7 @@ type interrupts struct {
 	kill chan struct{}
 }
 
-// outliveStdout keeps a closed stdout from killing the run. Steps would inherit an ignored SIGPIPE.
+// outliveStdout keeps a closed stdout from killing us. Steps would inherit an ignored SIGPIPE.
 var outliveStdout = sync.OnceFunc(func() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) })
 
 // catchInterrupts takes over the signals for the rest of the process's life.
