@@ -6,16 +6,17 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
+
+	"dag_engine/internal/testbin"
 )
 
 // process is a program that a test started.
 type process struct {
 	sandbox        *sandbox
 	cmd            *exec.Cmd
-	stdout, stderr transcript
+	stdout, stderr testbin.Transcript
 	done           chan struct{}
 }
 
@@ -70,22 +71,4 @@ func (p *process) awaitOutput(text string) {
 
 func (p *process) String() string {
 	return fmt.Sprintf("%q\nstdout: %.4000s\nstderr: %.4000s", p.cmd.Args, &p.stdout, &p.stderr)
-}
-
-// transcript is output that can be read while it grows.
-type transcript struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (t *transcript) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.Write(p)
-}
-
-func (t *transcript) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.String()
 }

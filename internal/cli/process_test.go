@@ -7,9 +7,10 @@ import (
 	"os/exec"
 	"regexp"
 	"strconv"
-	"sync"
 	"syscall"
 	"time"
+
+	"dag_engine/internal/testbin"
 )
 
 // giveUp is only there so that a broken program fails its test instead of hanging it.
@@ -18,7 +19,7 @@ const giveUp = time.Minute
 // process is a running command whose output can be read at any time.
 type process struct {
 	cmd            *exec.Cmd
-	stdout, stderr transcript
+	stdout, stderr testbin.Transcript
 	exited         chan struct{}
 }
 
@@ -77,22 +78,4 @@ func eventually(holds func() bool) bool {
 		}
 	}
 	return false
-}
-
-// transcript is a buffer that can be read while it is written.
-type transcript struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (t *transcript) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.Write(p)
-}
-
-func (t *transcript) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.String()
 }
